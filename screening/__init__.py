@@ -1,0 +1,1 @@
+"""Glaucoma screening of fundus photographs, from PACS to PDF."""

@@ -1,0 +1,1 @@
+"""Decoding, and crop and polar geometry."""

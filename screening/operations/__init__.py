@@ -1,0 +1,1 @@
+"""Looking after a site: demo, doctor and status."""

@@ -1,0 +1,1 @@
+"""Archives, and the DICOM objects that go back to them."""

@@ -1,0 +1,53 @@
+"""The one interface to C-GET, C-MOVE, DICOMweb and a folder."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import date
+from typing import Protocol
+
+
+@dataclass(frozen=True)
+class InstanceRef:
+    """An instance that the archive holds. The class is empty where the archive does not tell it."""
+
+    study_uid: str
+    series_uid: str
+    instance_uid: str
+    sop_class_uid: str = ""
+
+
+@dataclass(frozen=True)
+class FoundStudy:
+    """A selected study, with the instances that are worth retrieving."""
+
+    study_uid: str
+    study_date: date | None
+    instances: tuple[InstanceRef, ...]
+
+
+@dataclass(frozen=True)
+class Retrieved:
+    """One asked-for instance: a DICOM file's bytes, or why there are none."""
+
+    ref: InstanceRef
+    data: bytes | None = None
+    failure: str | None = None
+
+
+class Archive(Protocol):
+    """Every call has a timeout, and raises ArchiveError when the archive is unreachable or refuses."""
+
+    def check(self) -> None:
+        """Prove that the archive answers and accepts us."""
+
+    def find(self, since: date, until: date) -> Iterator[FoundStudy]:
+        """Every selected study dated in the range, ends included. An incomplete answer raises."""
+
+    def retrieve(self, refs: Sequence[InstanceRef]) -> Iterator[Retrieved]:
+        """Exactly one answer for each reference, in any order."""
+
+    def send(self, data: bytes) -> None:
+        """Store a DICOM file; return only once the archive has confirmed it."""
+
+    def close(self) -> None:
+        """Release associations, sessions and listeners."""

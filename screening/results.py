@@ -1,0 +1,132 @@
+"""The plain types that pass between stages.
+
+Coordinates are (x, y) in the pixels of the photograph as it is stored, with (0, 0) at the centre of the top left
+pixel. Ratios and the rim are measured on the upright picture with square pixels.
+"""
+
+from dataclasses import dataclass
+from datetime import date
+from enum import StrEnum
+
+Point = tuple[float, float]
+Outline = tuple[Point, ...]
+
+
+class Outcome(StrEnum):
+    REFER = "refer"
+    NO_REFERRAL = "no_referral"
+    UNGRADABLE = "ungradable"
+    SKIPPED = "skipped"
+    ERROR = "error"
+
+
+class StudyOutcome(StrEnum):
+    REFER = "refer"
+    NO_REFERRAL = "no_referral"
+    INCOMPLETE = "incomplete"
+
+
+class Eye(StrEnum):
+    RIGHT = "R"
+    LEFT = "L"
+
+
+class View(StrEnum):
+    """Whether a picture shows the whole field or is already cut around the disc."""
+
+    PHOTOGRAPH = "photograph"
+    CROP = "crop"
+
+
+@dataclass(frozen=True)
+class Reason:
+    """Why an outcome was given: a stable code for programs and a sentence for people."""
+
+    code: str
+    text: str
+
+
+@dataclass(frozen=True)
+class Thresholds:
+    """An eye is referred at or above `score` or `vcdr`, or at or below `rim`; a study at or above `asymmetry`."""
+
+    score: float
+    vcdr: float
+    rim: float
+    asymmetry: float
+
+
+@dataclass(frozen=True)
+class Measures:
+    """What every measured eye has."""
+
+    vcdr: float
+    vcdr_interval: tuple[float, float]
+    hcdr: float
+    area_ratio: float
+    rim: tuple[float, ...]
+    """Rim width in vertical disc diameters at 24 half hours, clockwise on the upright picture from 12 o'clock."""
+    glaucoma_score: float
+    disc: Outline
+    cup: Outline
+
+    @property
+    def pole_rim(self) -> float:
+        """The thinnest rim at 11 to 1 and 5 to 7 o'clock."""
+        return min(self.rim[pole + step] for pole in (0, 12) for step in range(-2, 3))
+
+
+@dataclass(frozen=True)
+class PhotographResult:
+    """One photograph's outcome. `measures` is there exactly when the outcome is refer or no referral."""
+
+    outcome: Outcome
+    reasons: tuple[Reason, ...]
+    eye: Eye | None = None
+    """From the header, which is the authority."""
+    eye_inferred: Eye | None = None
+    """From the picture."""
+    frame: int | None = None
+    """Counted from 1."""
+    disc_centre: Point | None = None
+    disc_diameter: float | None = None
+    """In the stored photograph's rows."""
+    quality: float | None = None
+    """Of the disc region, from 0 (spoiled) to 1."""
+    measures: Measures | None = None
+
+    def __post_init__(self) -> None:
+        if (self.measures is not None) != (self.outcome in (Outcome.REFER, Outcome.NO_REFERRAL)):
+            raise ValueError("A result has measures exactly when its outcome is refer or no referral.")
+
+    @property
+    def eye_conflict(self) -> bool:
+        return None not in (self.eye, self.eye_inferred) and self.eye != self.eye_inferred
+
+
+@dataclass(frozen=True)
+class StudyResult:
+    """A study's outcome. Photographs are named by their place in the list that was judged."""
+
+    outcome: StudyOutcome
+    reasons: tuple[Reason, ...]
+    right: int | None
+    left: int | None
+    unknown: int | None
+    """The photograph that stands for those whose header names no eye."""
+    asymmetry: float | None
+    """The absolute difference in vCDR; None unless both eyes are measured and their sides are beyond doubt."""
+
+
+@dataclass(frozen=True)
+class Identity:
+    """Whose study it is, from the retrieved object. Never log it."""
+
+    patient_id: str = ""
+    issuer: str = ""
+    patient_name: str = ""
+    birth_date: date | None = None
+    sex: str = ""
+    study_uid: str = ""
+    study_date: date | None = None
+    accession_number: str = ""
