@@ -1,0 +1,54 @@
+"""What the DIMSE and DICOMweb archives share: everything but the requests themselves."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from datetime import date
+
+from screening.errors import ArchiveError
+from screening.pacs.archive import FoundStudy, InstanceRef, Retrieved
+from screening.pacs.discovery import discover
+from screening.pacs.retrieval import Reconciler
+from screening.pacs.rows import Answer, Level, Row
+from screening.pacs.splitting import Window
+from screening.settings.pacs import PacsSettings, SelectSettings
+
+
+class QueriedArchive(ABC):
+    batch = 1
+    """Instances in one request."""
+
+    def __init__(self, pacs: PacsSettings, select: SelectSettings) -> None:
+        self.pacs = pacs
+        self._select = select
+        self._reconciler = Reconciler(self.fetch, self.search, self.batch)
+
+    def check(self) -> None:
+        # A query, since archives answer a C-ECHO from callers that they will tell nothing.
+        today = date.today()
+        answer = self.search("STUDY", Window("OP", (today, today)).keys)
+        if answer.cut and not answer.rows:
+            raise ArchiveError(f"The archive refuses a search ({answer.cut}). Ask its administrator to allow it.")
+
+    def find(self, since: date, until: date) -> Iterator[FoundStudy]:
+        with closing(self):
+            yield from discover(self.search, self._select, since, until, self.pacs.undated_search_limit)
+
+    def retrieve(self, refs: Sequence[InstanceRef]) -> Iterator[Retrieved]:
+        with closing(self):
+            yield from self._reconciler.retrieve(refs)
+
+    @abstractmethod
+    def search(self, level: Level, keys: Row) -> Answer:
+        """One hierarchical query."""
+
+    @abstractmethod
+    def fetch(self, refs: Sequence[InstanceRef], arrived: dict[str, bytes]) -> str:
+        """One request, as `retrieval.Fetch` describes it."""
+
+    @abstractmethod
+    def send(self, data: bytes) -> None: ...
+
+    @abstractmethod
+    def close(self) -> None:
+        """The archive can be used again afterwards."""

@@ -1,0 +1,84 @@
+"""Query answers and headers as plain text, so that every protocol is searched and selected alike."""
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from datetime import date
+from typing import Literal
+
+from pydicom import Dataset
+from pydicom.multival import MultiValue
+
+Row = Mapping[str, str]
+"""Values by DICOM keyword. What is absent or empty is left out."""
+Level = Literal["STUDY", "SERIES", "IMAGE"]
+
+UID_KEYS: dict[Level, str] = {"STUDY": "StudyInstanceUID", "SERIES": "SeriesInstanceUID", "IMAGE": "SOPInstanceUID"}
+# Names are never asked for: query answers mangle them, and identity comes from the retrieved object.
+RETURN_KEYS: dict[Level, tuple[str, ...]] = {
+    "STUDY": (
+        "StudyInstanceUID",
+        "StudyDate",
+        "StudyDescription",
+        "PatientID",
+        "PatientBirthDate",
+        "PatientAge",
+        "NumberOfStudyRelatedSeries",
+    ),
+    "SERIES": (
+        "SeriesInstanceUID",
+        "Modality",
+        "SeriesNumber",
+        "SeriesDescription",
+        "StationName",
+        "InstitutionName",
+        "NumberOfSeriesRelatedInstances",
+    ),
+    "IMAGE": ("SOPInstanceUID", "SOPClassUID", "InstanceNumber"),
+}
+HEADER_KEYS = (*(key for keys in RETURN_KEYS.values() for key in keys), "StudyTime", "Manufacturer")
+MAX_ROWS = 20_000
+"""An answer is cut off here and treated as capped."""
+
+
+@dataclass(frozen=True)
+class Answer:
+    """`cut` is what the archive said, if it said that these are not all the matches."""
+
+    rows: tuple[Row, ...]
+    cut: str | None = None
+
+
+def text_of(value: object) -> str:
+    parts = value if isinstance(value, list | MultiValue) else [value]
+    return "\\".join(str(part).strip(" \0") for part in parts if part is not None)
+
+
+def row_of(dataset: Dataset, keywords: Iterable[str] = HEADER_KEYS) -> Row:
+    row = {}
+    for keyword in keywords:
+        try:
+            text = text_of(dataset.get(keyword))
+        except Exception:  # noqa: BLE001  pydicom parses on access; a malformed value is an unknown one.
+            continue
+        if text:
+            row[keyword] = text
+    return row
+
+
+def date_of(text: str | None) -> date | None:
+    """A DA value, also in the dotted and dashed forms of old devices. Anything else is unknown."""
+    match = re.fullmatch(r"(\d{4})[.-]?(\d\d)[.-]?(\d\d)", text or "")
+    try:
+        return date(*map(int, match.groups())) if match else None
+    except ValueError:
+        return None
+
+
+def number_of(text: str | None) -> int | None:
+    return int(text) if text and re.fullmatch(r"\+?\d{1,12}", text) else None
+
+
+def is_uid(text: str) -> bool:
+    """Looser than the standard, as devices are, but never a wildcard, a list or a path."""
+    return re.fullmatch(r"\w[\w.-]{0,63}", text, re.ASCII) is not None

@@ -1,0 +1,192 @@
+"""Complete lists from an archive that caps its answers, whether or not it says so.
+
+A cap is one number, so an answer is whole if the archive has given a longer one. The longest answer so far is always
+in doubt, and is asked for again in parts: by date, then by the last characters of the patient ID, and by time of day.
+The last two are both needed, since a study without a time, or without an ID, is in no part of one of them.
+"""
+
+import string
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from datetime import date, timedelta
+
+from screening.errors import ArchiveError
+from screening.pacs.rows import UID_KEYS, Answer, Level, Row, number_of
+
+Search = Callable[[Level, Row], Answer]
+
+SMALLEST_SILENT_CAP = 3
+_WHOLE_DAY = (0, 86399)
+_NUMBER_GAP = 20
+_LONGEST_ID = 64
+
+
+class TooManyStudiesError(ArchiveError):
+    """A listing went past its limit."""
+
+
+@dataclass(frozen=True)
+class Window:
+    """A study query. Both ends of a range are included."""
+
+    modality: str = ""
+    days: tuple[date, date] | None = None
+    seconds: tuple[int, int] = _WHOLE_DAY
+    patient: str = "*"
+
+    @property
+    def keys(self) -> Row:
+        keys = {"ModalitiesInStudy": self.modality} if self.modality else {}
+        if self.days:
+            keys["StudyDate"] = "-".join(day.isoformat().replace("-", "") for day in self.days)
+        if self.seconds != _WHOLE_DAY:
+            first, last = (f"{s // 3600:02}{s // 60 % 60:02}{s % 60:02}" for s in self.seconds)
+            keys["StudyTime"] = f"{first}-{last}.999999"
+        if self.patient != "*":
+            keys["PatientID"] = self.patient
+        return keys
+
+    def by_date(self) -> list["Window"]:
+        if self.days is None or self.days[0] == self.days[1]:
+            return []
+        first, last = self.days
+        middle = first + (last - first) // 2
+        return [replace(self, days=(first, middle)), replace(self, days=(middle + timedelta(1), last))]
+
+    def by_time(self) -> list["Window"]:
+        first, last = self.seconds
+        if self.days is None or first == last:
+            return []
+        middle = (first + last) // 2
+        return [replace(self, seconds=(first, middle)), replace(self, seconds=(middle + 1, last))]
+
+    def by_patient(self, rows: Iterable[Row], alphabet: str) -> list["Window"]:
+        """By one more character from the end, where serial numbers differ most."""
+        if not self.patient.startswith("*") or len(self.patient) >= _LONGEST_ID:
+            return []
+        ending = self.patient[1:]
+        seen = {row.get("PatientID", "").removesuffix(ending)[-1:] for row in rows}
+        usable = {char for char in seen if char and char.isascii() and char.isprintable() and char not in "*?\\,"}
+        patterns = [f"*{char}{ending}" for char in sorted(usable | set(alphabet))]
+        return [replace(self, patient=pattern) for pattern in [*patterns, ending] if pattern]
+
+
+@dataclass(frozen=True)
+class Listing:
+    """Rows by UID, and whether they are all there are."""
+
+    rows: dict[str, Row]
+    whole: bool
+
+
+class Lister:
+    """Lists studies, series and instances. It remembers answers, so it serves one search only."""
+
+    def __init__(self, search: Search) -> None:
+        self._search = search
+        self._answers: dict[Window, Answer] = {}
+        self._longest: dict[Level, int] = dict.fromkeys(UID_KEYS, 0)
+        self._cap: int | None = None
+        self._limit: int | None = None
+        self.seen: dict[str, Row] = {}
+        """Every study in any answer so far."""
+
+    def studies(self, window: Window, limit: int | None = None) -> Listing:
+        """Raises TooManyStudiesError once `limit` studies have been seen without reaching the end."""
+        self._limit = limit
+        cap = self._cap
+        listing = self._list(window)
+        # Until a cap shows itself, the parts are a cheap sample that only serves to reveal it.
+        return listing if cap is not None or self._cap is None else self._list(window)
+
+    def members(self, level: Level, parents: Row, count: int | None) -> Listing:
+        """The series of a study or the instances of a series, of which the archive has stated `count`."""
+        answer = self._ask(level, parents)
+        rows = _by_uid(level, answer)
+        short = len(rows) < count if count else len(rows) == self._cap
+        if not answer.cut and not (short and len(rows) >= self._longest[level]):
+            return Listing(rows, True)
+        key = "SeriesNumber" if level == "SERIES" else "InstanceNumber"
+        found: dict[str, Row] = {}
+        whole = bool(rows)
+        waiting = {0, *(number for row in rows.values() if (number := number_of(row.get(key))) is not None)}
+        asked: set[int] = set()
+        while waiting and not (count and len(rows | found) >= count):
+            number = min(waiting)
+            asked.add(number)
+            part = self._ask(level, {**parents, key: str(number)})
+            news = _by_uid(level, part).keys() - found.keys()
+            found |= _by_uid(level, part)
+            whole &= not part.cut and len(part.rows) < len(rows)
+            if news or number == 0:
+                waiting |= set(range(max(number - _NUMBER_GAP, 0), number + _NUMBER_GAP + 1))
+            waiting -= asked
+        return Listing(rows | found, len(rows | found) >= count if count else whole and rows.keys() <= found.keys())
+
+    def _ask(self, level: Level, keys: Row) -> Answer:
+        answer = self._search(level, keys)
+        self._longest[level] = max(self._longest[level], len(answer.rows))
+        return answer
+
+    def _answer(self, window: Window) -> Answer:
+        if window not in self._answers:
+            if self._limit is not None and len(self.seen) > self._limit:
+                raise TooManyStudiesError(f"It holds more than {self._limit} studies.")
+            answer = self._answers[window] = self._ask("STUDY", window.keys)
+            self.seen |= _by_uid("STUDY", answer)
+        return self._answers[window]
+
+    def _in_doubt(self, answer: Answer) -> bool:
+        return bool(answer.cut) or len(answer.rows) >= max(self._longest["STUDY"], SMALLEST_SILENT_CAP)
+
+    def _list(self, window: Window) -> Listing:
+        answer = self._answer(window)
+        rows = _by_uid("STUDY", answer)
+        if not self._in_doubt(answer):
+            return Listing(rows, True)
+        if answer.cut and rows:
+            self._cap = len(answer.rows)
+        if not rows:
+            # Some archives refuse a query with too many matches outright. Others refuse every query.
+            parts = window.by_date() or (window.by_time() if window.patient == "*" else [])
+            if not parts:
+                raise ArchiveError(f"The archive refuses a search ({answer.cut}). Ask its administrator to allow it.")
+            return self._join(answer, parts)
+
+        if window.by_date():
+            listings = [self._join(answer, window.by_date())]
+        elif window.seconds != _WHOLE_DAY:
+            listings = [self._join(answer, window.by_time())]
+        else:
+            alphabet = string.digits if self._cap is None else string.digits + string.ascii_letters
+            listings = [self._join(answer, window.by_patient(answer.rows, alphabet))]
+            if window.patient == "*" and (self._cap is not None or not listings[0].whole):
+                listings.append(self._join(answer, window.by_time()))
+        found = {uid: row for listing in listings for uid, row in listing.rows.items()}
+        if len(found) > len(rows):
+            self._cap = len(answer.rows)
+        capped = bool(answer.cut) or len(answer.rows) == self._cap
+        return Listing(found, not capped or any(part.whole and len(part.rows) == len(found) for part in listings))
+
+    def _join(self, answer: Answer, parts: list[Window]) -> Listing:
+        """The answer's rows with those of its parts. They are whole if the parts are, and leave none of it out."""
+        rows = _by_uid("STUDY", answer)
+        uids = [frozenset(_by_uid("STUDY", self._answer(part))) for part in parts]
+        if rows and all(part == rows.keys() for part in uids):
+            return Listing(rows, False)  # There are no parts, or the archive ignores the key that tells them apart.
+        found: dict[str, Row] = {}
+        whole = True
+        for index, part in enumerate(parts):
+            if uids[index] and uids[index] in uids[:index]:
+                continue  # The archive ignores case.
+            listing = self._list(part)
+            found |= listing.rows
+            whole &= listing.whole
+        return Listing(rows | found, whole and rows.keys() <= found.keys())
+
+
+def _by_uid(level: Level, answer: Answer) -> dict[str, Row]:
+    key = UID_KEYS[level]
+    if not all(key in row for row in answer.rows):
+        raise ArchiveError(f"The archive lists a match without its {key}. Ask its administrator to look into it.")
+    return {row[key]: row for row in answer.rows}
