@@ -39,13 +39,17 @@ _IMAGE_TYPES = {
 _DEVICES = {
     **dict.fromkeys(("392012008", "A-00FBE"), _OCT),
     **dict.fromkeys(("409903006", "R-1021B"), _EXTERNAL),  # external camera
+    **dict.fromkeys(("397522002", "A-00FCA"), _EXTERNAL),  # keratoscope
+    **dict.fromkeys(("420827006", "A-00FF4"), _EXTERNAL),  # pupillograph
+    **dict.fromkeys(("409899004", "R-1021C"), _EXTERNAL),  # specular microscope
     **dict.fromkeys(("397247004", "A-2B201"), "A slit lamp picture, not a fundus camera's."),
 }
 _OUTER_ANATOMY = {
     *("31636006", "T-AA050"),  # anterior chamber
     *("29445007", "T-AA860"),  # conjunctiva
     *("28726007", "T-AA200"),  # cornea
-    *("80243003", "T-AA810"),  # eyelid
+    *("80243003", "T-AA810", "38934000", "T-AA820", "62736007", "T-AA830"),  # eyelids
+    *("43045000", "T-AA862", "13561001", "T-AA910", "3954005", "T-AA940"),  # lacrimal caruncle, gland and sac
     *("41296002", "T-AA500"),  # iris
     *("78076003", "T-AA700"),  # lens
     *("18619003", "T-AA110"),  # sclera
@@ -59,14 +63,23 @@ def check_kind(dataset: Dataset) -> None:
 
 
 def transfer_syntax(dataset: Dataset) -> uid.UID:
-    return uid.UID(text(getattr(dataset, "file_meta", Dataset()), "TransferSyntaxUID"))
+    return uid.UID(_meta(dataset, "TransferSyntaxUID"))
+
+
+def sop_classes(dataset: Dataset) -> list[str]:
+    """The class that the dataset names and the one that its file does, as far as they name one."""
+    return list(filter(None, [text(dataset, "SOPClassUID"), _meta(dataset, "MediaStorageSOPClassUID")]))
+
+
+def _meta(dataset: Dataset, keyword: str) -> str:
+    return text(getattr(dataset, "file_meta", Dataset()), keyword)
 
 
 def _other_class(dataset: Dataset) -> str | None:
-    named = [text(dataset, "SOPClassUID"), text(getattr(dataset, "file_meta", Dataset()), "MediaStorageSOPClassUID")]
-    if not any(named) or _PHOTOGRAPH_CLASSES.intersection(named):
+    named = sop_classes(dataset)
+    if not named or _PHOTOGRAPH_CLASSES.intersection(named):
         return None
-    sop_class = uid.UID(named[0] or named[1])
+    sop_class = uid.UID(named[0])
     name = sop_class.name if sop_class.keyword else "a private class"
     if "PixelData" not in dataset:
         return _CLASSES.get(sop_class, f"An object that holds no image ({name}).")

@@ -1,0 +1,32 @@
+"""The study report as an Encapsulated PDF (PS3.3 A.45.1)."""
+
+from collections.abc import Sequence
+
+from pydicom import Dataset
+from pydicom.uid import EncapsulatedPDFStorage
+
+from screening.pacs.objects import codes
+from screening.pacs.objects.instance import ObjectRef, name_predecessor, new_instance, references
+
+TITLE = "Glaucoma screening report"
+
+
+def encapsulated_pdf(
+    pdf: bytes, sources: Sequence[Dataset], *, model_hash: str, replaces: ObjectRef | None = None
+) -> Dataset:
+    """Wrap a PDF. `sources` are the headers of the instances that it reports on; at least one is needed."""
+    document = new_instance(EncapsulatedPDFStorage, "DOC", TITLE, 9001, sources, model_hash)
+    document.ConversionType = "WSD"
+    document.AcquisitionDateTime = ""
+    document.BurnedInAnnotation = "YES"
+    document.DocumentTitle = TITLE
+    document.ConceptNameCodeSequence = codes.coded(codes.IMAGING_REPORT)
+    document.VerificationFlag = "UNVERIFIED"
+    if refs := references(sources):
+        purpose = codes.coded(codes.SOURCE_IMAGE)
+        document.SourceInstanceSequence = [ref.item(PurposeOfReferenceCodeSequence=purpose) for ref in refs]
+    name_predecessor(document, replaces)
+    document.MIMETypeOfEncapsulatedDocument = "application/pdf"
+    document.EncapsulatedDocument = pdf + b"\0" * (len(pdf) % 2)
+    document.EncapsulatedDocumentLength = len(pdf)
+    return document

@@ -1,0 +1,34 @@
+"""Everything that a study report says."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+from screening.imaging.pictures import Pictures
+from screening.results import Identity, PhotographResult, StudyResult, Thresholds
+
+
+@dataclass(frozen=True)
+class StudyReport:
+    identity: Identity
+    study: StudyResult
+    results: Sequence[PhotographResult]
+    """The list that `study` was judged from, failed and skipped images included."""
+    pictures: Sequence[Pictures | None]
+    """One entry for each result."""
+    thresholds: Thresholds
+    model_name: str
+    model_hash: str
+    created: datetime
+    """Printed in its own time zone."""
+    source: str = ""
+    """A file's name, printed where the identity has no patient's name."""
+
+    def __post_init__(self) -> None:
+        if len(self.pictures) != len(self.results):
+            raise ValueError("A report needs one entry in `pictures` for each result.")
+
+    @property
+    def lone_photograph(self) -> PhotographResult | None:
+        """The result, if this reports on one file that belongs to no study and no patient."""
+        return self.results[0] if len(self.results) == 1 and self.identity == Identity() else None

@@ -1,0 +1,138 @@
+"""One eye's panel: a column beside the other eye's, or the page's width where it stands alone."""
+
+from dataclasses import dataclass
+
+from screening.imaging.pictures import Pictures
+from screening.report.charts import GAUGE_HEIGHT, Gauge, draw_gauge, draw_rim
+from screening.report.figures import CAPTION_HEIGHT, draw_disc, draw_photograph
+from screening.report.numbers import against
+from screening.report.page import Box, Page, Text
+from screening.results import Eye, Measures, Outcome, PhotographResult, Thresholds
+
+EYE_NAMES = {Eye.RIGHT: "right_eye", Eye.LEFT: "left_eye", None: "unknown_eye"}
+_GAP = 6
+_HEADING = 24
+_RIM_HEIGHT = 62, 100
+_WIDE = 400
+
+
+@dataclass(frozen=True)
+class Panel:
+    eye: Eye | None
+    result: PhotographResult | None
+    pictures: Pictures | None
+
+
+def draw_panel(page: Page, box: Box, panel: Panel, thresholds: Thresholds) -> float:
+    """Returns the bottom of what it drew, as do the layouts below."""
+    _heading(page, box, panel)
+    body, result = box.below(box.y + _HEADING), panel.result
+    if result is None:
+        return _missing(page, body)
+    return (_wide if box.width > _WIDE else _column)(page, body, result, panel.pictures, thresholds)
+
+
+def _heading(page: Page, box: Box, panel: Panel) -> None:
+    """The tag is solid for a referral, dashed for an eye without a result, and plain otherwise."""
+    say, outcome = page.style.say, panel.result and panel.result.outcome
+    colour = {Outcome.REFER: "refer", Outcome.NO_REFERRAL: "muted", None: "incomplete"}.get(outcome, "incomplete")
+    tag = Text(say(f"eye_{outcome or 'missing'}"), 8.5, True, "paper" if outcome == Outcome.REFER else colour)
+    width = min(page.width(tag) + 12, box.width * 0.5)
+    frame = Box(box.right - width, box.y + 2, width, 15)
+    dash = (3, 2) if colour == "incomplete" else ()
+    page.rectangle(frame, colour, 1 if dash else 0.5, dash, fill=colour if outcome == Outcome.REFER else "")
+    page.write(tag, frame.x + width / 2, frame.y + 10.7, width - 8, align=1)
+    page.write(Text(say(EYE_NAMES[panel.eye]), 13, True), box.x, box.y + 14.5, box.width - width - 6)
+
+
+def _missing(page: Page, box: Box) -> float:
+    frame = box.above(box.y + _side(box))
+    page.rectangle(frame, fill="wash")
+    block = page.set([Text(page.style.say("missing_text"), 10, True)], frame.width - 24, frame.height - 12)
+    page.put(block, frame.x + frame.width / 2, frame.y + (frame.height - block.height) / 2, align=1)
+    return frame.bottom
+
+
+def _side(box: Box) -> float:
+    """The side of a column's pictures: two abreast, unless the page is crowded."""
+    spare = box.height - 2 * (CAPTION_HEIGHT + GAUGE_HEIGHT) - _RIM_HEIGHT[0] - _GAP
+    return min((box.width - _GAP) / 2, spare / 2)
+
+
+def _column(page: Page, box: Box, result: PhotographResult, pictures: Pictures | None, thresholds: Thresholds) -> float:
+    side = _side(box)
+    first, second = (Box(box.x + i * (side + _GAP), box.y, side, side) for i in (0, 1))
+    draw_photograph(page, first, pictures)
+    lower = box.y + side + CAPTION_HEIGHT
+    if result.measures is None:
+        draw_disc(page, second, pictures)
+        return _explanation(page, box.below(lower + _GAP), result)
+    beside = Box(second.x + 4, box.y, box.right - second.x - 4, side)
+    page.put(page.set(_summary(page, result, result.measures, thresholds), beside.width, side), beside.x, beside.y)
+    draw_disc(page, Box(first.x, lower, side, side), pictures)
+    draw_disc(page, Box(second.x, lower, side, side), pictures, result.measures)
+    rest = _gauges(page, box.below(lower + side + CAPTION_HEIGHT + _GAP), result.measures, thresholds)
+    return _rim(page, rest, result, result.measures, thresholds)
+
+
+def _wide(page: Page, box: Box, result: PhotographResult, pictures: Pictures | None, thresholds: Thresholds) -> float:
+    thirds = box.columns(3, _GAP)
+    side = min(thirds[0].width, box.height - CAPTION_HEIGHT - 2 * GAUGE_HEIGHT - 50)
+    first, second, third = (Box(column.x, box.y, side, side) for column in thirds)
+    draw_photograph(page, first, pictures)
+    draw_disc(page, second, pictures)
+    rest = box.below(box.y + side + CAPTION_HEIGHT + 2 * _GAP)
+    if result.measures is None:
+        return _explanation(page, rest, result)
+    draw_disc(page, third, pictures, result.measures)
+    left, right = rest.columns(2, 24)
+    notes = _gauges(page, left, result.measures, thresholds)
+    _rim(page, right.above(notes.y - _GAP), result, result.measures, thresholds)
+    lines = [*_quality(page, result), *_side_notes(page, result)]
+    return page.put(page.set(lines, box.width, notes.height), notes.x, notes.y)
+
+
+def _summary(page: Page, result: PhotographResult, measures: Measures, thresholds: Thresholds) -> list[Text]:
+    colour = "refer" if measures.vcdr >= thresholds.vcdr else "ink"
+    return [
+        Text(page.style.say("vcdr_short"), 9, True),
+        Text(against(measures.vcdr, thresholds.vcdr), 28, True, colour),
+        *_quality(page, result),
+        *_side_notes(page, result),
+    ]
+
+
+def _quality(page: Page, result: PhotographResult) -> list[Text]:
+    if result.quality is None:
+        return []
+    say = page.style.say
+    return [Text(f"{say('quality')} {result.quality:.2f}", 9, True), Text(say("out_of_one"), 7.5, colour="muted")]
+
+
+def _side_notes(page: Page, result: PhotographResult) -> list[Text]:
+    say = page.style.say
+    looks = say(f"looks_{result.eye_inferred.name.lower()}") if result.eye_inferred else ""
+    if result.eye_conflict:
+        return [Text(f"{say('conflict')} {looks}", 9, True, "refer")]
+    return [] if result.eye else [Text(f"{say('unlabelled')} {looks}", 9)]
+
+
+def _gauges(page: Page, box: Box, measures: Measures, thresholds: Thresholds) -> Box:
+    """Returns the room below them."""
+    say = page.style.say
+    draw_gauge(page, box, Gauge(say("vcdr"), measures.vcdr, thresholds.vcdr, measures.vcdr_interval))
+    draw_gauge(page, box.below(box.y + GAUGE_HEIGHT), Gauge(say("score"), measures.glaucoma_score, thresholds.score))
+    return box.below(box.y + 2 * GAUGE_HEIGHT)
+
+
+def _rim(page: Page, box: Box, result: PhotographResult, measures: Measures, thresholds: Thresholds) -> float:
+    box = box.above(min(box.bottom, box.y + _RIM_HEIGHT[1]))
+    draw_rim(page, box, measures, None if result.eye_conflict else result.eye, thresholds.rim)
+    return box.bottom
+
+
+def _explanation(page: Page, box: Box, result: PhotographResult) -> float:
+    """Why there is no result. It has no number, since any would be read as one."""
+    lead = [Text(page.style.say("retake"), 11, True, "incomplete")] if result.outcome == Outcome.UNGRADABLE else []
+    lines = [*lead, *(Text(reason.text, 10) for reason in result.reasons), *_side_notes(page, result)]
+    return page.put(page.set(lines, box.width, box.height), box.x, box.y)

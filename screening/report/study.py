@@ -1,0 +1,157 @@
+"""The one-page study report. See docs/reports.md."""
+
+from collections import Counter
+from dataclasses import asdict
+from datetime import UTC, date
+from importlib.metadata import version
+
+from screening.report.banner import draw_banner
+from screening.report.content import StudyReport
+from screening.report.eye import EYE_NAMES, Panel, draw_panel
+from screening.report.numbers import against, limit
+from screening.report.page import Box, Page, Text
+from screening.report.style import load_style
+from screening.results import Eye, Outcome, PhotographResult
+from screening.settings.report import ReportSettings
+
+VERSION = version("screening")
+_MARGINS = 36, 30
+_URGENCY = (Outcome.REFER, Outcome.ERROR, Outcome.UNGRADABLE, Outcome.NO_REFERRAL, Outcome.SKIPPED)
+
+
+def render_study_report(report: StudyReport, settings: ReportSettings) -> bytes:
+    """A PDF whose bytes depend on nothing but the arguments. Raises UsageError for a wrong file in `settings`."""
+    page = Page(load_style(settings))
+    box = page.box.inset(*_MARGINS)
+    box = box.below(_letterhead(page, box) + 6)
+    box = box.below(_identity(page, box, report) + 9)
+    box = box.below(draw_banner(page, box, report) + 9)
+    box = box.above(_foot(page, box, report) - 6)
+    notes = page.set(_notes(page, report), box.width, 62)
+    panels = _panels(report)
+    columns = box.above(box.bottom - notes.height - 8).columns(len(panels), 22 if len(panels) < 3 else 14)
+    bottom = max(draw_panel(page, *pair, report.thresholds) for pair in zip(columns, panels, strict=True))
+    page.put(notes, box.x, bottom + 8)
+    return page.finish(page.style.say("title"), f"D:{report.created.astimezone(UTC):%Y%m%d%H%M%S}Z")
+
+
+def _letterhead(page: Page, box: Box) -> float:
+    """Returns its bottom, as do the other parts that start from the top."""
+    style = page.style
+    height = 28 if style.logo else 18
+    baseline = box.y + height / 2 + 4
+    x = page.jpeg(style.logo, Box(box.x, box.y, 112, height), anchor="w").right + 8 if style.logo else box.x
+    title = Text(style.say("title"), 11, True, "muted")
+    if style.logo or style.site_name:
+        taken = page.write(title, box.right, baseline, box.width * 0.4, align=2)
+        site = page.set([Text(style.site_name, 11, True)], box.right - taken - 12 - x, height + 2)
+        page.put(site, x, box.y + (height - site.height) / 2)
+    else:
+        page.write(title, box.x, baseline, box.width)
+    page.rule(box, box.y + height + 4, "ink", 0.8)
+    return box.y + height + 4
+
+
+def display_name(name: str) -> str:
+    """From DICOM's Family^Given^Middle^Prefix^Suffix to "Family, Prefix Given Middle Suffix", in each script."""
+    forms = []
+    for group in name.split("="):
+        family, *rest = (part.strip() for part in group.split("^"))
+        given = " ".join(filter(None, [*rest[2:3], *rest[:2], *rest[3:]]))
+        forms.append(", ".join(filter(None, [family, given])))
+    return " / ".join(filter(None, forms))
+
+
+def _identity(page: Page, box: Box, report: StudyReport) -> float:
+    say, identity = page.style.say, report.identity
+    name = display_name(identity.patient_name) or report.source
+    heading = Text(name or say("no_name"), 16, True, "ink" if name else "muted")
+    top = page.put(page.set([heading], box.width, 30), box.x, box.y) + 2
+    if report.lone_photograph:
+        return top - 4
+
+    def day(value: date | None) -> str:
+        return value.strftime(say("date_format")) if value else ""
+
+    fields = (
+        ("patient_id", identity.patient_id + (f" ({identity.issuer})" if identity.issuer else ""), 0.34),
+        ("birth_date", day(identity.birth_date), 0.17),
+        ("sex", identity.sex, 0.11),
+        ("study_date", day(identity.study_date), 0.17),
+        ("accession_number", identity.accession_number, 0.21),
+    )
+    x, bottom = box.x, top
+    for key, value, share in fields:
+        room = box.width * share - 6
+        page.write(Text(say(key), 7.5, colour="muted"), x, top + 7, room)
+        text = Text(value, 10.5, True) if value.strip() else Text(say("not_given"), 10.5, colour="muted")
+        bottom = max(bottom, page.put(page.set([text], room, 24), x, top + 9))
+        x += box.width * share
+    return bottom
+
+
+def _panels(report: StudyReport) -> list[Panel]:
+    """Right, then left, as one faces the patient. An unlabelled photograph never takes either's place."""
+    if lone := report.lone_photograph:
+        return [Panel(lone.eye, lone, report.pictures[0])]
+    study = report.study
+    places = {} if study.right is None and study.left is None else {Eye.RIGHT: study.right, Eye.LEFT: study.left}
+    shown: list[tuple[Eye | None, int | None]] = [*places.items()]
+    if study.unknown is not None:
+        shown.append((None, study.unknown))
+    return [
+        Panel(eye, None, None) if place is None else Panel(eye, report.results[place], report.pictures[place])
+        for eye, place in shown or [(Eye.RIGHT, None), (Eye.LEFT, None)]
+    ]
+
+
+def _notes(page: Page, report: StudyReport) -> list[Text]:
+    """Asymmetry, and a line for every image that has no panel, the most urgent first."""
+    if report.lone_photograph:
+        return []
+    say, study, threshold = page.style.say, report.study, report.thresholds.asymmetry
+    if study.asymmetry is None:
+        notes = [Text(say("no_asymmetry"), 9)]
+    else:
+        words = say("asymmetry", value=against(study.asymmetry, threshold), threshold=limit(threshold))
+        notes = [Text(words, 9.5, True, "refer" if study.asymmetry >= threshold else "ink")]
+    shown = (study.right, study.left, study.unknown)
+    if others := [result for place, result in enumerate(report.results) if place not in shown]:
+        others.sort(key=lambda result: _URGENCY.index(result.outcome))
+        lines = Counter(_other(page, result, report) for result in others)
+        notes.append(Text(say("others", count=len(others)), 8.5, True))
+        notes += [Text(f"{count} \u00d7 {line}", 8) for line, count in lines.items()]
+    return notes
+
+
+def _other(page: Page, result: PhotographResult, report: StudyReport) -> str:
+    say = page.style.say
+    parts = [f"{say(f'eye_{result.outcome}')}."]
+    if result.eye or result.outcome not in (Outcome.SKIPPED, Outcome.ERROR):
+        parts.insert(0, f"{say(EYE_NAMES[result.eye])}:")
+    if result.measures:
+        parts.append(f"{say('vcdr_short')} {against(result.measures.vcdr, report.thresholds.vcdr)}.")
+    if result.outcome != Outcome.NO_REFERRAL:
+        parts += [reason.text for reason in result.reasons]
+    if result.eye_conflict:
+        parts.append(say("conflict"))
+    return " ".join(parts)
+
+
+def _foot(page: Page, box: Box, report: StudyReport) -> float:
+    """Returns its top."""
+    say = page.style.say
+    created = report.created.strftime(f"{say('date_format')} %H:%M %Z").strip()
+    small = [
+        say("not_assessed"),
+        say("thresholds", **{name: limit(value) for name, value in asdict(report.thresholds).items()}),
+        say("model", name=report.model_name, hash=report.model_hash[:12], created=created, version=VERSION),
+    ]
+    if page.marked:
+        small.append(say("marked"))
+    lines = [Text(say("disclaimer"), 8, True), *(Text(words, 7.5, colour="muted") for words in small)]
+    block = page.set(lines, box.width, 62)
+    top = box.bottom - block.height
+    page.rule(box, top - 4)
+    page.put(block, box.x, top)
+    return top - 4

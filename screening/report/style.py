@@ -1,0 +1,99 @@
+"""A site's wording, colours, logo and fonts, checked once and kept for the process."""
+
+import re
+import tomllib
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from PIL import Image, ImageOps
+from reportlab.lib.colors import Color, HexColor
+from reportlab.lib.pagesizes import A4, LETTER
+
+from screening.assets import asset_folder
+from screening.errors import UsageError
+from screening.imaging.pictures import small_jpeg
+from screening.report.fonts import Typeface, load_typeface
+from screening.settings.report import ReportSettings
+
+MAX_WORDING = 300
+_PLACEHOLDER = re.compile(r"\{(\w+)\}")
+
+
+@dataclass(frozen=True)
+class Style:
+    site_name: str
+    paper: tuple[float, float]
+    """Width and height in points."""
+    wording: Mapping[str, str]
+    colours: Mapping[str, Color]
+    regular: Typeface
+    bold: Typeface
+    logo: bytes | None
+    """A JPEG."""
+
+    def say(self, key: str, **values: object) -> str:
+        return _PLACEHOLDER.sub(lambda found: str(values[found[1]]), self.wording[key])
+
+
+@cache
+def load_style(settings: ReportSettings) -> Style:
+    """Raises UsageError for a file that is missing or wrong, so call it before a night's work starts."""
+    return Style(
+        site_name=settings.site_name,
+        paper=A4 if settings.paper == "A4" else LETTER,
+        wording=_wording(settings.wording),
+        colours=_colours(settings.theme),
+        regular=load_typeface("Regular", settings.fallback_font),
+        bold=load_typeface("Bold", settings.fallback_font),
+        logo=_logo(settings.logo) if settings.logo else None,
+    )
+
+
+def _read(path: Path) -> dict[str, str]:
+    try:
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise UsageError(f"{path} cannot be read: {error.strerror}.") from None
+    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+        raise UsageError(f"{path} is not valid TOML in UTF-8: {error}.") from None
+
+
+def _tables(name: str, path: Path | None) -> tuple[dict[str, str], dict[str, str]]:
+    """The shipped table, and a site's changes to it."""
+    shipped, changes = _read(asset_folder("reports") / name), _read(path) if path else {}
+    for key, value in changes.items():
+        if key not in shipped:
+            raise UsageError(f"{path}: unknown key {key}. The keys are those of reports/{name}.")
+        if not isinstance(value, str) or not 0 < len(value.strip()) <= MAX_WORDING:
+            raise UsageError(f"{path}: {key} must be a text of 1 to {MAX_WORDING} characters.")
+    return shipped, changes
+
+
+def _wording(path: Path | None) -> dict[str, str]:
+    shipped, changes = _tables("wording.toml", path)
+    for key, value in changes.items():
+        needed = set(_PLACEHOLDER.findall(shipped[key]))
+        if set(_PLACEHOLDER.findall(value)) != needed:
+            listed = ", ".join(f"{{{name}}}" for name in sorted(needed)) or "none"
+            raise UsageError(f"{path}: {key} must have exactly these placeholders: {listed}.")
+    return shipped | changes
+
+
+def _colours(path: Path | None) -> dict[str, Color]:
+    shipped, changes = _tables("theme.toml", path)
+    for key, value in changes.items():
+        if not re.fullmatch(r"#[0-9a-fA-F]{6}", value):
+            raise UsageError(f"{path}: {key} must be a colour written as #RRGGBB.")
+    return {"paper": HexColor("#ffffff")} | {key: HexColor(value) for key, value in (shipped | changes).items()}
+
+
+def _logo(path: Path) -> bytes:
+    try:
+        with Image.open(path, formats=["PNG", "JPEG"]) as image:
+            logo = ImageOps.exif_transpose(image).convert("RGBA")
+    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
+        raise UsageError(f"The logo {path} is not a readable PNG or JPEG file ({error}).") from None
+    logo.thumbnail((600, 150))
+    return small_jpeg(Image.alpha_composite(Image.new("RGBA", logo.size, "white"), logo).convert("RGB"), 30_000)
