@@ -1,0 +1,43 @@
+"""`screening analyze`."""
+
+import json
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from screening.cli.options import Device, Json, Model, OptionalConfig, load_analyzer, show_log
+from screening.results import Outcome, View
+
+
+def analyze(
+    paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="DICOM, JPEG, PNG or TIFF files, or folders.")],
+    as_json: Json = False,
+    masks: Annotated[Path | None, typer.Option(metavar="DIR", file_okay=False, help="Write a mask for each.")] = None,
+    pdf: Annotated[Path | None, typer.Option(metavar="DIR", file_okay=False, help="Write a report for each.")] = None,
+    view: Annotated[
+        View, typer.Option(case_sensitive=False, help="crop: already cut around the disc.")
+    ] = View.PHOTOGRAPH,
+    config: OptionalConfig = None,
+    model: Model = None,
+    device: Device = None,
+) -> None:
+    """Analyse photographs in files or folders."""
+    from screening.analysis.files import find_images
+    from screening.operations.analyze import analyze_to_files
+
+    show_log()
+    files = find_images(paths, avoid=filter(None, (masks, pdf)))
+    analyzer, settings = load_analyzer(config, model, device)
+    failed = False
+    for line in analyze_to_files(analyzer, files, view, masks, pdf, settings):
+        typer.echo(json.dumps(line) if as_json else _sentence(line))
+        failed |= line["outcome"] == Outcome.ERROR
+    raise typer.Exit(int(failed))
+
+
+def _sentence(line: dict[str, Any]) -> str:
+    frame = f" (frame {line['frame']})" if (line["frame"] or 1) > 1 else ""
+    outcome = "no glaucoma referral" if line["outcome"] == Outcome.NO_REFERRAL else line["outcome"]
+    numbers = "" if line["vcdr"] is None else f", vCDR {line['vcdr']:.2f}, score {line['glaucoma_score']:.2f}"
+    return f"{typer.format_filename(line['source'])}{frame}: {outcome}{numbers}. {' '.join(line['reasons'])}"

@@ -1,0 +1,38 @@
+"""`screening evaluate`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from screening.cli.options import Data, Device, Json, Model, OptionalConfig, load_analyzer
+
+
+def evaluate(
+    data: Data,
+    out: Annotated[Path, typer.Option(metavar="DIR", file_okay=False, help="For scores and plots.")] = Path(
+        "evaluation"
+    ),
+    split: Annotated[str | None, typer.Option(help="Only the rows of train, val or test.")] = None,
+    stability: Annotated[bool, typer.Option("--stability", help="Also mirror, dim and shift each picture.")] = False,
+    as_json: Json = False,
+    config: OptionalConfig = None,
+    model: Model = None,
+    device: Device = None,
+) -> None:
+    """Score a model on labelled pictures."""
+    from screening.training import evaluate as evaluation
+
+    analyzer, _ = load_analyzer(config, model, device)
+    results = evaluation.evaluate(analyzer, data, out, split and split.lower(), stability)
+    if as_json:
+        print(evaluation.as_json(analyzer, results))
+        return
+    for result in results:
+        print(f"{result.manifest}, split {result.split}: {result.pictures} pictures")
+        print(f"  {'figure':30}{'value':>7}  {'95% interval':17}{'cases':>6}{'ungradable':>12}")
+        for name, figure in result.figures.items():
+            interval = f"{figure.low:.3f} to {figure.high:.3f}"
+            print(f"  {name:30}{figure.value:7.3f}  {interval:17}{figure.cases:6}{figure.ungradable:12}")
+        print()
+    print(f"Scores, plots and the worst cases are in {out}.")

@@ -1,0 +1,78 @@
+"""The deep level set: it reads the disc crop, then moves a prompted contour by a learned velocity.
+
+The prompt joins after the trunk. The trunk therefore cannot learn to copy it, and its features also serve the
+glaucoma and quality heads.
+"""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from screening.networks.evolution import evolve
+from screening.networks.resnet import Pyramid, Trunk, conv_norm, enlarge
+from screening.networks.shapes import LevelSetShape
+
+FLAWS = ("blur", "glare", "covered", "no_disc")
+
+
+class Reading(NamedTuple):
+    """What the network makes of a crop before it sees a prompt. Maps are on the level set's grid."""
+
+    features: Tensor
+    phi: Tensor
+    """(batch, 2, cells, cells) signed distances to disc and cup."""
+    glaucoma: Tensor
+    right_eye: Tensor
+    flaws: Tensor
+    """(batch, flaws) logits in the order of FLAWS."""
+
+
+class Prompt(NamedTuple):
+    """Each is (batch, 2, cells, cells), for disc and cup."""
+
+    phi: Tensor
+    points: Tensor
+    """Bumps on the four extreme points."""
+    clicked: Tensor
+    """1 where a person gave the points, 0 where the polar network did."""
+
+
+class DeepLevelSet(nn.Module):
+    def __init__(self, shape: LevelSetShape) -> None:
+        super().__init__()
+        self.shape = shape
+        fine, narrow = shape.width // 2, 16
+        self.trunk = Trunk(shape.blocks)
+        self.pyramid = Pyramid(self.trunk.channels[1:], shape.width)
+        self.coarse = conv_norm(shape.width, fine, 1)
+        self.stem = conv_norm(self.trunk.channels[0], fine, 1)
+        self.merge = conv_norm(fine, fine)
+        self.distance = nn.Conv2d(fine, 2, 1)
+        self.findings = nn.Sequential(nn.Dropout(0.2), nn.Linear(self.trunk.channels[-1], 2 + len(FLAWS)))
+        last = nn.Conv2d(narrow, 8, 1)
+        nn.init.zeros_(last.weight)
+        self.motion = nn.Sequential(
+            conv_norm(fine + 8, narrow, 1), nn.ReLU(), conv_norm(narrow, narrow, dilation=2), nn.ReLU(), last
+        )
+
+    def read(self, crops: Tensor) -> Reading:
+        taps = self.trunk(crops)
+        coarse = enlarge(self.coarse(self.pyramid(taps[1:])), taps[0])
+        features = self.merge((coarse + self.stem(taps[0])).relu_()).relu_()
+        findings = self.findings(taps[-1].mean((2, 3))).float()
+        phi = self.shape.truncation / 2 * self.distance(features).float().contiguous()
+        return Reading(features, phi, findings[:, 0], findings[:, 1], findings[:, 2:])
+
+    def forward(self, reading: Reading, prompt: Prompt) -> tuple[Tensor, Tensor]:
+        """The level sets before and after the evolution."""
+        shape = self.shape
+        own, given = (phi.clamp(-shape.truncation, shape.truncation) for phi in (reading.phi.detach(), prompt.phi))
+        hints = torch.cat([own / shape.band, torch.tanh((given - own) / 2), prompt.points, prompt.clicked], dim=1)
+        hints = hints.to(reading.features.dtype, memory_format=torch.channels_last)
+        motion = self.motion(torch.cat([reading.features, hints], dim=1)).float().contiguous()
+        trust, smoothing, *velocity = motion.split(2, dim=1)
+        initial = torch.lerp(own, given, trust.sigmoid())
+        # Both are bounded so that an explicit step stays stable.
+        weight = smoothing.sigmoid() / 2
+        return initial, evolve(initial, torch.stack(velocity).tanh(), weight, shape.steps, shape.time_step, shape.band)

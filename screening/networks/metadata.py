@@ -1,0 +1,85 @@
+"""A model folder's `model.json`. Reading it needs no torch."""
+
+import hashlib
+import json
+import math
+from pathlib import Path
+
+from pydantic import Field, PrivateAttr, ValidationError
+
+from screening.assets import asset_folder
+from screening.errors import UsageError
+from screening.networks.shapes import PARTS, Part, Shapes
+from screening.settings.section import Section
+
+FORMAT = 1
+METADATA_FILE = "model.json"
+
+
+class ScoreCalibration(Section):
+    """A logistic model of geometry and appearance. The defaults use the vCDR alone and refer from 0.6."""
+
+    intercept: float = -9.0
+    vcdr: float = Field(15.0, ge=0)
+    appearance: float = Field(0.0, ge=0)
+    threshold: float = Field(0.5, gt=0, lt=1)
+
+    def score(self, vcdr: float, appearance: float) -> float:
+        return (1 + math.tanh((self.intercept + self.vcdr * vcdr + self.appearance * appearance) / 2)) / 2
+
+
+class Calibration(Section):
+    score: ScoreCalibration = ScoreCalibration()
+    interval: float = Field(2.0, gt=0)
+    """The vCDR interval's half width, in units of a photograph's own spread."""
+
+
+class Metadata(Section):
+    format: int = FORMAT
+    name: str
+    shapes: Shapes
+    weights: dict[Part, str] = Field(min_length=len(PARTS))
+    """The SHA-256 of each network's file."""
+    calibration: Calibration
+    data_fingerprint: str
+    _hash: str = PrivateAttr("")
+
+    @property
+    def hash(self) -> str:
+        """Names the weights and the calibration together."""
+        return self._hash
+
+
+def model_folder(model: Path | None) -> Path:
+    return model or asset_folder("models")
+
+
+def weight_files(model: Path | None) -> dict[Part, Path]:
+    return {part: model_folder(model) / f"{part}.safetensors" for part in PARTS}
+
+
+def file_hash(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def read_metadata(model: Path | None = None) -> Metadata:
+    """Read a model folder, or the released one, and check its format and its weights' hashes."""
+    path = model_folder(model) / METADATA_FILE
+    try:
+        content = json.loads(path.read_bytes())
+        if isinstance(content, dict) and content.get("format") != FORMAT:
+            raise UsageError(f"{path} has format {content.get('format')}, and this release reads format {FORMAT}.")
+        metadata = Metadata.model_validate(content)
+        for part, file in weight_files(model).items():
+            if file_hash(file) != metadata.weights[part]:
+                raise UsageError(f"{file} is damaged or belongs to another model. Copy the model folder again.")
+    except OSError as error:
+        raise UsageError(f"{path.parent} is no complete model folder: {error}") from error
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise UsageError(f"{path} is wrong at {'.'.join(map(str, first['loc']))}: {first['msg']}") from error
+    except ValueError as error:
+        raise UsageError(f"{path} is not JSON: {error}") from error
+    metadata._hash = hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
+    return metadata

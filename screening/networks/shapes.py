@@ -1,0 +1,48 @@
+"""The networks' sizes, as recipes give them and model folders record them."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from screening.settings.section import Section
+
+Part = Literal["detector", "polar", "level_set"]
+PARTS: tuple[Part, ...] = ("detector", "polar", "level_set")
+Unit = Literal["basic", "recurrent", "stack_recurrent", "recurrent_basic", "stack_recurrent_basic"]
+
+
+class DetectorShape(Section):
+    size: int = Field(144, ge=64, le=1024, multiple_of=16)
+    """The thumbnail's side in pixels."""
+    blocks: tuple[int, ...] = Field((2, 2, 2), min_length=2, max_length=4)
+    width: int = Field(64, ge=4, le=512)
+
+
+class PolarShape(Section):
+    unit: Unit = "recurrent"
+    width: int = Field(16, ge=2, le=128)
+    radii: int = Field(64, ge=32, le=1024, multiple_of=16)
+    angles: int = Field(80, ge=32, le=1024, multiple_of=16)
+    wrap: int = Field(8, ge=0, le=32, multiple_of=8)
+    """Columns repeated on each side, which makes the angle axis circular."""
+    enlarge_first: bool = False
+    """The paper enlarges each side output's features before its convolution; the other order is much cheaper."""
+
+
+class LevelSetShape(Section):
+    size: int = Field(128, ge=64, le=1024, multiple_of=32)
+    """The disc crop's side in pixels. The level set's grid has half as many cells."""
+    blocks: tuple[int, ...] = Field((2, 2, 2, 2), min_length=2, max_length=4)
+    width: int = Field(48, ge=4, le=512)
+    steps: int = Field(5, ge=0, le=50)
+    time_step: float = Field(0.5, gt=0)
+    truncation: float = Field(8, gt=0)
+    """Distances are cut off at this many cells."""
+    band: float = Field(4, gt=0)
+    """The contour moves only within this many cells of itself."""
+
+
+class Shapes(Section):
+    detector: DetectorShape = DetectorShape()
+    polar: PolarShape = PolarShape()
+    level_set: LevelSetShape = LevelSetShape()

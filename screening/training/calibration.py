@@ -1,0 +1,102 @@
+"""Fitting the glaucoma score, its threshold and the vCDR interval to pictures that a model has not learned from."""
+
+import logging
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.optimize import minimize
+
+from screening.analysis.measure import vertical_ratio
+from screening.analysis.quality import spread
+from screening.imaging.photograph import Floats
+from screening.networks.metadata import Calibration, ScoreCalibration
+from screening.training.cases import Case
+
+log = logging.getLogger(__name__)
+
+MIN_CASES = 10
+"""Of each diagnosis for the score; twice as many vCDRs for the interval."""
+FULL_GROUP = 25
+"""A group with fewer cases than this counts for less."""
+SENSITIVITY = 0.9
+COVERAGE = 0.9
+
+
+@dataclass(frozen=True)
+class Finding:
+    """A gradable picture's raw values. Its group is one data set under one model."""
+
+    group: str
+    vcdr: float
+    appearance: float
+    spread: float
+    glaucoma: bool | None
+    true_vcdr: float | None
+
+
+def findings_of(cases: Iterable[Case], model: str) -> list[Finding]:
+    return [
+        Finding(
+            f"{model} {case.labelled.row.data_set}",
+            vertical_ratio(drawn.outlines),
+            drawn.glaucoma,
+            spread(drawn),
+            case.labelled.row.glaucoma,
+            case.labelled.vcdr,
+        )
+        for case in cases
+        if (drawn := case.seen.drawn) and not case.seen.flaws
+    ]
+
+
+def calibrate(findings: Sequence[Finding], fallback: Calibration) -> Calibration:
+    """What there are too few cases for stays as in `fallback`."""
+    diagnosed = [finding for finding in findings if finding.glaucoma is not None]
+    ill = sum(bool(finding.glaucoma) for finding in diagnosed)
+    score, interval = fallback.score, fallback.interval
+    if min(ill, len(diagnosed) - ill) >= MIN_CASES:
+        score = _fit_score(diagnosed)
+    else:
+        log.warning(
+            "The score is not fitted: that needs %d validation eyes with glaucoma and as many without.", MIN_CASES
+        )
+
+    errors = [(f.group, abs(f.vcdr - f.true_vcdr) / f.spread) for f in findings if f.true_vcdr is not None]
+    if len(errors) >= 2 * MIN_CASES:
+        groups, ratios = zip(*errors, strict=True)
+        interval = max(0.1, round(_quantile(ratios, COVERAGE, _group_weights(groups)), 3))
+    else:
+        log.warning("The vCDR interval is not fitted: that needs %d validation eyes with a vCDR.", 2 * MIN_CASES)
+    return Calibration(score=score, interval=interval)
+
+
+def _fit_score(findings: Sequence[Finding]) -> ScoreCalibration:
+    """Logistic regression with the diagnoses and the groups weighted alike. Neither slope can be negative."""
+    ill = np.array([finding.glaucoma for finding in findings], bool)
+    weights = _group_weights([(finding.group, finding.glaucoma) for finding in findings])
+    weights *= weights.sum() / 2 / np.where(ill, weights[ill].sum(), weights[~ill].sum())
+    # The vCDR is scaled to spread about as widely as the appearance logit, so that one penalty suits both.
+    inputs = np.array([(1, 15 * (finding.vcdr - 0.5), finding.appearance) for finding in findings])
+
+    def loss(terms: Floats) -> float:
+        return float(weights @ np.logaddexp(0, np.where(ill, -1, 1) * (inputs @ terms)) + terms[1:] @ terms[1:])
+
+    intercept, vcdr, appearance = minimize(loss, [0, 0.5, 0.5], bounds=[(None, None), (0, None), (0, None)]).x.tolist()
+    fitted = ScoreCalibration(
+        intercept=round(intercept - 7.5 * vcdr, 3), vcdr=round(15 * vcdr, 3), appearance=round(appearance, 3)
+    )
+    scores = [fitted.score(finding.vcdr, finding.appearance) for finding in findings if finding.glaucoma]
+    # Even odds always refer, however few eyes the validation set would lose above them.
+    threshold = np.floor(100 * _quantile(scores, 1 - SENSITIVITY, weights[ill])) / 100
+    return fitted.model_copy(update={"threshold": float(np.clip(threshold, 0.01, 0.5))})
+
+
+def _group_weights(groups: Sequence[object]) -> Floats:
+    sizes = Counter(groups)
+    return np.array([min(1.0, FULL_GROUP / sizes[group]) for group in groups])
+
+
+def _quantile(values: Sequence[float], share: float, weights: Floats) -> float:
+    return float(np.quantile(values, share, weights=weights, method="inverted_cdf"))

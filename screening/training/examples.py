@@ -1,0 +1,127 @@
+"""Small training pictures, cut once and held in memory: fields for the detector, and disc crops."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+
+from screening.analysis.detect import detect
+from screening.analysis.segment import recentre, segment
+from screening.imaging.outlines import fill_outline
+from screening.imaging.photograph import Floats
+from screening.imaging.window import Window, cut, field_of_view, whole_picture
+from screening.networks.weights import Networks
+from screening.progress import progress_bar
+from screening.results import Eye, View
+from screening.training.labels import Labelled, load_labelled
+from screening.training.manifest import Row
+
+HELD_SPAN = 2.0
+"""A held crop's side in disc diameters: wider than the networks' crop, to leave room for shifts."""
+
+Sample = dict[str, Any]
+"""What the transforms pass along. An unknown label is NaN."""
+
+
+@dataclass(frozen=True)
+class Teacher:
+    """The model so far. It finds the disc in rows that do not outline it, and labels them for self-training."""
+
+    networks: Networks
+    weight: float
+    """Of its outlines, where an expert's is 1. At 0 the level set is not asked, and need not be trained yet."""
+
+
+@dataclass(frozen=True, eq=False)
+class _Guess:
+    disc: Window
+    outlines: Floats | None
+    right_eye: float
+
+
+def field_examples(rows: Sequence[Row], size: int, teacher: Teacher | None) -> list[tuple[Row, Sample]]:
+    """`disc` is x, y and diameter in the held picture's pixels."""
+    examples, held = [], 2 * size
+    with progress_bar("Reading fields", len(rows)) as advance:
+        for row in rows:
+            advance(1)
+            labelled = load_labelled(row)
+            guess = None if labelled.window else _guess(labelled, teacher)
+            disc = labelled.window or (guess and guess.disc)
+            centre = labelled.centre if labelled.centre is not None else disc and np.array([disc.x, disc.y])
+            if centre is None:
+                continue
+            pixels = labelled.photograph.pixels
+            field = whole_picture(pixels) if row.view == View.CROP else field_of_view(pixels)
+            x, y = (field.from_picture(centre) + 1) * held / 2 - 0.5
+            sample = {
+                "image": cut(pixels, field, held, black_outside=True),
+                "disc": (x, y, disc.side * held / field.side if disc else math.nan),
+                "is_crop": row.view == View.CROP,
+                "right_eye": _right_eye(labelled, guess),
+            }
+            examples.append((row, sample))
+    return examples
+
+
+def disc_examples(rows: Sequence[Row], size: int, teacher: Teacher | None) -> list[tuple[Row, Sample]]:
+    """`label` holds disc and cup, and `trust` their weights in the loss."""
+    examples, held = [], size * 3 // 2
+    with progress_bar("Reading discs", len(rows)) as advance:
+        for row in rows:
+            advance(1)
+            labelled = load_labelled(row)
+            guess = None if labelled.window else _guess(labelled, teacher)
+            if not (disc := labelled.window or (guess and guess.disc)):
+                continue
+            pixels, window = labelled.photograph.pixels, disc.scaled(HELD_SPAN)
+            if teacher and guess and guess.outlines is not None:
+                outlines = (window.from_picture(guess.outlines) + 1) * held / 2 - 0.5
+                label = np.dstack([fill_outline(outline, (held, held)) for outline in outlines]) * np.uint8(255)
+                trust = [teacher.weight, teacher.weight]
+            else:
+                label = cut(labelled.upright_masks(), window, held, black_outside=True)
+                trust = [labelled.disc is not None, labelled.cup is not None]
+            sample = {
+                "image": cut(pixels, window, held),
+                "label": label,
+                "trust": np.array(trust, np.float32),
+                "vcdr": row.vcdr if row.vcdr is not None and labelled.cup is None else math.nan,
+                "glaucoma": math.nan if row.glaucoma is None else float(row.glaucoma),
+                "right_eye": _right_eye(labelled, guess),
+                "sharp": labelled.cup is not None,
+            }
+            if row.view == View.PHOTOGRAPH:
+                sample["elsewhere"] = cut(pixels, _away_from(window, field_of_view(pixels), row.line), size)
+            examples.append((row, sample))
+    return examples
+
+
+@torch.inference_mode()
+def _guess(labelled: Labelled, teacher: Teacher | None) -> _Guess | None:
+    if teacher is None:
+        return None
+    pictures = [labelled.photograph.pixels]
+    (found,) = detect(teacher.networks.detector, pictures, labelled.row.view)
+    known = labelled.centre
+    if found.confidence < 0.5 or (known is not None and np.abs(found.disc.from_picture(known)).max() > 1):
+        return None
+    if not teacher.weight:
+        return _Guess(recentre(teacher.networks, pictures, [found.disc])[0], None, found.right_eye)
+    (drawn,) = segment(teacher.networks, pictures, [found.disc])
+    return _Guess(Window.around(drawn.outlines[0]), drawn.outlines, found.right_eye + drawn.right_eye)
+
+
+def _right_eye(labelled: Labelled, guess: _Guess | None) -> float:
+    if labelled.eye:
+        return float(labelled.eye == Eye.RIGHT)
+    return float(guess.right_eye > 0) if guess and abs(guess.right_eye) > 3 else math.nan
+
+
+def _away_from(window: Window, field: Window, seed: int) -> Window:
+    """A window of the same size on retina without a disc, towards the middle of the field."""
+    angle = math.atan2(field.y - window.y, field.x - window.x) + np.random.default_rng(seed).uniform(-1.2, 1.2)
+    return Window(window.x + window.side * math.cos(angle), window.y + window.side * math.sin(angle), 0.8 * window.side)

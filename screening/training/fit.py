@@ -1,0 +1,97 @@
+"""The optimisation loop for one network: AdamW, cosine decay, weight averaging and checkpoints."""
+
+import logging
+import math
+import time
+from collections import defaultdict
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import nn
+from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
+from torch.utils.data import DataLoader
+
+from screening.errors import ScreeningError
+from screening.progress import progress_bar
+from screening.training.losses import Batch
+from screening.training.recipe import Schedule
+from screening.training.sampling import Batches
+
+log = logging.getLogger(__name__)
+
+CHECKPOINT_STEPS = 100
+AVERAGE_STEPS = 4
+WARM_UP = 0.04
+
+Curve = list[dict[str, float]]
+
+
+def fit(
+    network: nn.Module,
+    batches: Batches,
+    losses: Callable[[Batch], Batch],
+    schedule: Schedule,
+    checkpoint: Path,
+    seconds: float = math.inf,
+) -> tuple[nn.Module, Curve]:
+    """The averaged network and its loss curve. Where `seconds` is too short for the steps, the decay speeds up."""
+    device = next(network.parameters()).device
+    optimiser = _optimiser(network, schedule)
+    rates = [group["lr"] for group in optimiser.param_groups]
+    # Averaging covers about the last twentieth of the steps.
+    decay = max(0, 1 - 20 * AVERAGE_STEPS / schedule.steps) if math.isinf(seconds) else 0.7
+    average = AveragedModel(network, multi_avg_fn=get_ema_multi_avg_fn(decay), use_buffers=True)
+    parts: dict[str, Any] = {"network": network, "optimiser": optimiser, "average": average}
+    first, curve = 0, []
+    if checkpoint.exists():
+        state = torch.load(checkpoint, map_location=device, weights_only=True)
+        first, curve = state["step"], state["curve"]
+        for name, part in parts.items():
+            part.load_state_dict(state[name])
+
+    workers = min(12, torch.get_num_threads()) if device.type == "cuda" else 0
+    loader = DataLoader(batches, batch_size=None, sampler=range(first, schedule.steps), num_workers=workers)
+    recent: dict[str, list[torch.Tensor]] = defaultdict(list)
+    started, already = time.monotonic(), first / schedule.steps
+    network.train()
+    with progress_bar("Training", schedule.steps, first) as advance:
+        for step, batch in enumerate(loader, first + 1):
+            done = max(step / schedule.steps, already + (1 - already) * min(1, (time.monotonic() - started) / seconds))
+            for group, rate in zip(optimiser.param_groups, rates, strict=True):
+                group["lr"] = rate * min(1, done / WARM_UP) * (0.51 + 0.49 * math.cos(math.pi * done))
+            torch.manual_seed(batches.seed + step)
+            terms = losses({key: value.to(device) for key, value in batch.items()})
+            optimiser.zero_grad()
+            torch.stack(list(terms.values())).sum().backward()
+            if not nn.utils.clip_grad_norm_(network.parameters(), 5).isfinite():
+                raise ScreeningError(f"Training diverged at step {step}. Lower the recipe's rate.")
+            optimiser.step()
+            advance(1)
+
+            for name, term in terms.items():
+                recent[name].append(term.detach())
+            if step % AVERAGE_STEPS == 0 or done >= 1:
+                average.update_parameters(network)
+            if step % CHECKPOINT_STEPS == 0 or done >= 1:
+                means = {name: round(torch.stack(values).mean().item(), 4) for name, values in recent.items()}
+                curve.append({"step": step, **means})
+                recent.clear()
+                log.info("Step %d of %d: %s", step, schedule.steps, ", ".join(f"{n} {v:.3f}" for n, v in means.items()))
+                if done >= 1:
+                    break
+                state = {name: part.state_dict() for name, part in parts.items()}
+                torch.save({**state, "step": step, "curve": curve}, checkpoint.with_suffix(".partial"))
+                checkpoint.with_suffix(".partial").replace(checkpoint)
+    return average.module.eval(), curve
+
+
+def _optimiser(network: nn.Module, schedule: Schedule) -> torch.optim.Optimizer:
+    groups: dict[tuple[float, float], list[nn.Parameter]] = defaultdict(list)
+    for name, parameter in network.named_parameters():
+        rate = schedule.trunk_rate if name.startswith("trunk.") and schedule.trunk_rate is not None else schedule.rate
+        parameter.requires_grad_(rate > 0)
+        groups[rate, schedule.weight_decay if parameter.ndim > 1 else 0].append(parameter)
+    options = [{"params": group, "lr": rate, "weight_decay": decay} for (rate, decay), group in groups.items()]
+    return torch.optim.AdamW(options, betas=(0.9, 0.99), fused=True)

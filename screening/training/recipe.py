@@ -1,0 +1,113 @@
+"""Recipes: TOML files that say what to train, on which augmentations, and for how long."""
+
+import tomllib
+from pathlib import Path
+from typing import Generic, Literal, Self, TypeVar
+
+from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, ValidationError, model_validator
+
+from screening.assets import asset_folder
+from screening.errors import UsageError
+from screening.networks.shapes import PARTS, DetectorShape, LevelSetShape, Part, PolarShape, Shapes
+from screening.settings.section import Section
+
+Shape = TypeVar("Shape")
+Term = TypeVar("Term")
+DetectorTerm = Literal["centre", "offset", "diameter", "eye", "fundus"]
+PolarTerm = Literal["side_outputs", "fused", "dice"]
+LevelSetTerm = Literal["distance", "unprompted", "initial", "evolved", "vcdr", "glaucoma", "eye", "flaws"]
+
+
+class Step(BaseModel):
+    """A transform's name; the other keys are its arguments."""
+
+    model_config = ConfigDict(extra="allow", frozen=True)
+    name: str
+
+
+class Draw(Section):
+    """How often a row is drawn, by its best label."""
+
+    outlined: float = Field(1, gt=0)
+    diagnosed: float = Field(1, gt=0)
+    other: float = Field(1, gt=0)
+
+
+class PartRecipe(Section, Generic[Shape, Term]):
+    network: Shape
+    losses: dict[Term, NonNegativeFloat] = Field(min_length=1)
+    transforms: tuple[Step, ...]
+    draw: Draw = Draw()
+    encoder: str | None = None
+    """ImageNet weights for a new trunk: a Hugging Face repository, or a safetensors file."""
+
+
+class Schedule(Section):
+    steps: int = Field(gt=0)
+    rate: float = Field(gt=0)
+    trunk_rate: float | None = Field(None, ge=0)
+    batch: int = Field(16, ge=2, le=4096)
+    weight_decay: float = Field(0.05, ge=0)
+
+
+class Round(Section):
+    """The parts of one round learn independently, each with the model of the round before as its teacher."""
+
+    detector: Schedule | None = None
+    polar: Schedule | None = None
+    level_set: Schedule | None = None
+    self_training: float = Field(0, ge=0, lt=1)
+    """The weight of the teacher's outlines, where an expert's is 1."""
+    leave_out: tuple[str, ...] = ()
+    """Data sets, by their manifests' folder names, that this round does not see."""
+
+    @property
+    def schedules(self) -> dict[Part, Schedule]:
+        return {part: schedule for part in PARTS if (schedule := getattr(self, part))}
+
+
+class Recipe(Section):
+    name: str
+    seed: int = Field(0, ge=0, lt=2**31)
+    fine_tune: bool = False
+    """Start from the released model, or the one that --model names."""
+    detector: PartRecipe[DetectorShape, DetectorTerm]
+    polar: PartRecipe[PolarShape, PolarTerm]
+    level_set: PartRecipe[LevelSetShape, LevelSetTerm]
+    rounds: tuple[Round, ...] = Field(alias="round", min_length=1)
+
+    @property
+    def shapes(self) -> Shapes:
+        return Shapes(detector=self.detector.network, polar=self.polar.network, level_set=self.level_set.network)
+
+    @model_validator(mode="after")
+    def _teachers_come_first(self) -> Self:
+        trained = set(PARTS if self.fine_tune else ())
+        for number, plan in enumerate(self.rounds, 1):
+            if plan.level_set and not trained >= {"detector", "polar"}:
+                raise ValueError(f"round {number} trains the level set before the detector and polar network")
+            if plan.self_training and trained != set(PARTS):
+                raise ValueError(f"round {number} self-trains before all three networks are trained")
+            trained |= set(plan.schedules)
+        if trained != set(PARTS):
+            raise ValueError("the rounds must train all three networks")
+        return self
+
+
+def recipe_path(name: str) -> Path:
+    """A shipped recipe's name, or a path."""
+    shipped = {path.stem: path for path in asset_folder("train").glob("*.toml")}
+    path = shipped.get(name, Path(name))
+    if not path.is_file():
+        raise UsageError(f"There is no recipe {name!r}. Give a TOML file, or one of: {', '.join(sorted(shipped))}.")
+    return path
+
+
+def load_recipe(path: Path) -> Recipe:
+    try:
+        return Recipe.model_validate(tomllib.loads(path.read_text(encoding="utf-8-sig")))
+    except ValidationError as error:
+        problems = "; ".join(f"{'.'.join(map(str, detail['loc']))}: {detail['msg']}" for detail in error.errors())
+        raise UsageError(f"The recipe {path} is wrong: {problems}") from error
+    except ValueError as error:
+        raise UsageError(f"The recipe {path} is not TOML: {error}") from error

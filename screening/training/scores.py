@@ -1,0 +1,125 @@
+"""A model's figures on a set of cases, with bootstrap intervals."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.stats import rankdata
+
+from screening.analysis.measure import vertical_ratio
+from screening.imaging.photograph import Floats
+from screening.results import Outcome, PhotographResult
+from screening.training.cases import Case
+
+RESAMPLES = 1000
+
+Record = dict[str, float]
+"""One case's values. What is unknown or was not measured is NaN or absent."""
+Columns = dict[str, Floats]
+
+
+@dataclass(frozen=True)
+class Figure:
+    value: float
+    low: float
+    high: float
+    """The 95% interval, from resampling patients."""
+    cases: int
+    ungradable: int
+    """Cases that have this figure's label and are ungradable. Only the rates of all cases count them in."""
+
+
+def record_of(case: Case, result: PhotographResult) -> Record:
+    labelled, drawn, measures = case.labelled, case.seen.drawn, result.measures
+    truth = np.nan if labelled.vcdr is None else labelled.vcdr
+    glaucoma = np.nan if labelled.row.glaucoma is None else float(labelled.row.glaucoma)
+    record = {
+        "ungradable": float(measures is None),
+        "glaucoma": glaucoma,
+        "true_vcdr": truth,
+        "has_disc": np.nan if labelled.disc is None else 1.0,
+        "has_cup": np.nan if labelled.cup is None else 1.0,
+        "disc_found": case.disc_found,
+        "eye_right": float(result.eye_inferred == labelled.eye) if labelled.eye else np.nan,
+        "cleared": float(result.outcome == Outcome.NO_REFERRAL) if glaucoma == 1 else np.nan,
+    }
+    if drawn and measures:
+        record["disc_dice"], record["cup_dice"] = case.dice(drawn.outlines)
+        record["polar_disc_dice"], record["polar_cup_dice"] = case.dice(drawn.polar_outlines)
+        low, high = measures.vcdr_interval
+        record |= {
+            "vcdr": measures.vcdr,
+            "score": measures.glaucoma_score,
+            "vcdr_error": abs(measures.vcdr - truth),
+            "vcdr_bias": measures.vcdr - truth,
+            "polar_vcdr_error": abs(vertical_ratio(drawn.polar_outlines) - truth),
+            "covered": np.nan if labelled.vcdr is None else float(low <= truth <= high),
+            "interval_width": high - low,
+            "referred_ill": float(result.outcome == Outcome.REFER) if glaucoma == 1 else np.nan,
+            "cleared_healthy": float(result.outcome == Outcome.NO_REFERRAL) if glaucoma == 0 else np.nan,
+        }
+    return record
+
+
+def auc(scores: Floats, labels: Floats) -> float:
+    """The chance that an eye with glaucoma scores above one without; ties count half."""
+    ill, healthy = (labels == 1).sum(), (labels == 0).sum()
+    return (
+        float((rankdata(scores)[labels == 1].sum() - ill * (ill + 1) / 2) / (ill * healthy))
+        if ill and healthy
+        else np.nan
+    )
+
+
+def _mean(values: Floats) -> float:
+    return float(values.mean()) if len(values) else np.nan
+
+
+# Each figure: its statistic, the columns that go in, and the column that says whether a case has its label.
+_FIGURES: dict[str, tuple[Callable[..., float], tuple[str, ...], str]] = {
+    "ungradable": (_mean, ("ungradable",), "ungradable"),
+    "disc_found": (_mean, ("disc_found",), "disc_found"),
+    "eye_inferred": (_mean, ("eye_right",), "eye_right"),
+    "disc_dice": (_mean, ("disc_dice",), "has_disc"),
+    "cup_dice": (_mean, ("cup_dice",), "has_cup"),
+    "vcdr_error": (_mean, ("vcdr_error",), "true_vcdr"),
+    "vcdr_bias": (_mean, ("vcdr_bias",), "true_vcdr"),
+    "interval_coverage": (_mean, ("covered",), "true_vcdr"),
+    "interval_width": (_mean, ("interval_width",), "ungradable"),
+    "auc": (auc, ("score", "glaucoma"), "glaucoma"),
+    "auc_of_vcdr": (auc, ("vcdr", "glaucoma"), "glaucoma"),
+    "sensitivity": (_mean, ("referred_ill",), "ill"),
+    "specificity": (_mean, ("cleared_healthy",), "healthy"),
+    "glaucoma_cleared": (_mean, ("cleared",), "ill"),
+    "disc_dice_without_level_set": (_mean, ("polar_disc_dice",), "has_disc"),
+    "cup_dice_without_level_set": (_mean, ("polar_cup_dice",), "has_cup"),
+    "vcdr_error_without_level_set": (_mean, ("polar_vcdr_error",), "true_vcdr"),
+    **{f"vcdr_change_{way}": (_mean, (f"change_{way}",), "ungradable") for way in ("mirrored", "dimmed", "shifted")},
+}
+
+
+def columns_of(records: Sequence[Record]) -> Columns:
+    names = {name for _, inputs, label in _FIGURES.values() for name in (*inputs, label)}
+    columns: Columns = {name: np.array([record.get(name, np.nan) for record in records]) for name in names}
+    glaucoma = columns["glaucoma"]
+    return columns | {"ill": np.where(glaucoma == 1, 1, np.nan), "healthy": np.where(glaucoma == 0, 1, np.nan)}
+
+
+def figures_of(columns: Columns, patients: Sequence[object]) -> dict[str, Figure]:
+    """Every figure that the labels allow."""
+    numbers: dict[object, int] = {}
+    owner = np.array([numbers.setdefault(patient, len(numbers)) for patient in patients])
+    figures = {}
+    for name, (statistic, inputs, label) in _FIGURES.items():
+        known = np.all([np.isfinite(columns[column]) for column in inputs], axis=0)
+        values = [columns[column][known] for column in inputs]
+        if np.isnan(value := statistic(*values)):
+            continue
+        random, resampled = np.random.default_rng(0), []
+        for _ in range(RESAMPLES):
+            draws = np.bincount(random.integers(len(numbers), size=len(numbers)), minlength=len(numbers))
+            resampled.append(statistic(*(column.repeat(draws[owner[known]]) for column in values)))
+        low, high = np.nanpercentile(resampled, [2.5, 97.5]).tolist()
+        ungradable = int(columns["ungradable"][np.isfinite(columns[label])].sum())
+        figures[name] = Figure(round(value, 4), round(low, 4), round(high, 4), int(known.sum()), ungradable)
+    return figures

@@ -1,0 +1,128 @@
+"""A stage is one network's training in one round. Finished stages are kept, so that a run can resume."""
+
+import hashlib
+import json
+import logging
+import math
+import os
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import torch
+from safetensors.torch import load_file
+from torch import nn
+
+from screening.errors import ScreeningError, UsageError
+from screening.networks.shapes import Part
+from screening.networks.weights import build_network, build_networks, weights_as_bytes
+from screening.training.examples import Teacher, disc_examples, field_examples
+from screening.training.fit import fit
+from screening.training.losses import Batch, detector_losses, level_set_losses, polar_losses
+from screening.training.manifest import Row
+from screening.training.recipe import Recipe, Round, Schedule
+from screening.training.sampling import Batches
+from screening.training.transforms import build_chain
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Stage:
+    number: int
+    part: Part
+    plan: Round
+    before: dict[Part, Path]
+    """Each network's weights when the round begins."""
+    weights: Path
+    """Its name ends with a digest of all that it depends on, so that a changed recipe or data set trains it anew."""
+
+    @property
+    def name(self) -> str:
+        return f"{self.number}:{self.part}"
+
+    @property
+    def schedule(self) -> Schedule:
+        return self.plan.schedules[self.part]
+
+
+def plan_stages(recipe: Recipe, start: dict[Part, Path], origin: str, folder: Path) -> list[Stage]:
+    """`origin` identifies the data and the starting model."""
+    stages, before = [], dict(start)
+    for number, plan in enumerate(recipe.rounds, 1):
+        after = dict(before)
+        for part, schedule in plan.schedules.items():
+            settings = [getattr(recipe, part).model_dump(), schedule.model_dump(), plan.self_training, plan.leave_out]
+            inputs = [origin, recipe.seed, settings, sorted(path.name for path in before.values())]
+            digest = hashlib.sha256(json.dumps(inputs, sort_keys=True).encode()).hexdigest()[:12]
+            after[part] = folder / f"{number}-{part}-{digest}.safetensors"
+            stages.append(Stage(number, part, plan, before, after[part]))
+        before = after
+    return stages
+
+
+def run_stage(
+    stage: Stage, recipe: Recipe, rows: Sequence[Row], device: torch.device, seconds: float = math.inf
+) -> None:
+    """Train on the `train` rows, and write the weights with their loss curve."""
+    deadline = time.monotonic() + seconds
+    if not all(path.exists() for path in stage.before.values()):
+        raise UsageError(f"Stage {stage.name} needs the rounds before it. Train those first.")
+    seed = recipe.seed + 100_000 * stage.number
+    torch.manual_seed(seed)
+    spec = getattr(recipe, stage.part)
+    network = build_network(stage.part, recipe.shapes, device, stage.before.get(stage.part))
+    if spec.encoder and stage.part not in stage.before:
+        _load_encoder(network, spec.encoder)
+    earlier = build_networks(recipe.shapes, device, stage.before)
+    teacher = Teacher(earlier, stage.plan.self_training) if {"detector", "polar"} <= set(stage.before) else None
+
+    rows = [row for row in rows if row.split == "train" and row.data_set not in stage.plan.leave_out]
+    if stage.part == "detector":
+        examples = field_examples(rows, recipe.shapes.detector.size, teacher)
+    elif stage.part == "polar":
+        examples = disc_examples(rows, recipe.shapes.level_set.size, teacher if stage.plan.self_training else None)
+    else:
+        examples = disc_examples(rows, recipe.shapes.level_set.size, teacher)
+    if not examples and stage.part not in stage.before:
+        raise UsageError(f"No training row has the labels that the {stage.part} network needs. Add rows with masks.")
+    log.info("Stage %s learns from %d pictures.", stage.name, len(examples))
+
+    terms = {
+        "detector": partial(detector_losses, network),  # type: ignore[arg-type]
+        "polar": partial(polar_losses, network),  # type: ignore[arg-type]
+        "level_set": partial(level_set_losses, network, earlier.polar),  # type: ignore[arg-type]
+    }[stage.part]
+
+    def losses(batch: Batch) -> Batch:
+        return {name: spec.losses[name] * term for name, term in terms(batch).items() if name in spec.losses}
+
+    checkpoint, curve = stage.weights.with_suffix(".checkpoint"), []  # type: ignore[var-annotated]
+    if examples:
+        batches = Batches(examples, build_chain(spec.transforms), spec.draw, stage.schedule.batch, seed)
+        network, curve = fit(network, batches, losses, stage.schedule, checkpoint, max(1, deadline - time.monotonic()))
+    stage.weights.with_suffix(".json").write_text(json.dumps(curve))
+    stage.weights.with_suffix(".partial").write_bytes(weights_as_bytes(network))
+    stage.weights.with_suffix(".partial").replace(stage.weights)
+    checkpoint.unlink(missing_ok=True)
+
+
+def _load_encoder(network: nn.Module, name: str) -> None:
+    """The only download that the product ever makes."""
+    os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"  # read when the library is imported
+    from huggingface_hub import hf_hub_download
+
+    trunk = network.get_submodule("trunk")
+    try:
+        state = load_file(name if Path(name).is_file() else hf_hub_download(name, "model.safetensors"))
+    except Exception as error:
+        raise ScreeningError(
+            f"The encoder {name} cannot be loaded ({type(error).__name__}). Without access to huggingface.co, "
+            "copy its model.safetensors here and give that path as the recipe's `encoder`."
+        ) from error
+    try:
+        trunk.load_state_dict({key: state[key] for key in trunk.state_dict()})
+    except (KeyError, RuntimeError) as error:
+        raise UsageError(f"The encoder {name} does not fit the recipe's `blocks`.") from error

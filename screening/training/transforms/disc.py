@@ -1,0 +1,82 @@
+"""The geometry of disc crops."""
+
+import math
+
+import cv2
+import numpy as np
+from monai.transforms.transform import MapTransform
+
+from screening.analysis.segment import SPAN
+from screening.imaging.photograph import Floats
+from screening.training.examples import HELD_SPAN, Sample
+from screening.training.transforms.base import RandomFundusTransform, axes, channel_first
+
+
+class RandDiscCropd(RandomFundusTransform):
+    """Shift, scale, tilt, turn, mirror and resize the cup in one remap; sometimes cut tightly or meet the field's edge.
+
+    `shift` and `scale` are the standard deviations of the crop's error, in disc diameters. With probability
+    `cup_prob` the cup grows or shrinks, by a factor up to `cup_range`, and may be notched.
+    """
+
+    def __init__(
+        self, keys: str, size: int, shift: float, scale: float, degrees: float, cup_prob: float, cup_range: float
+    ) -> None:
+        super().__init__(keys)
+        self.size, self.shift, self.scale, self.degrees = size, shift, scale, degrees
+        self.cup_prob, self.cup_range = cup_prob, cup_range
+
+    def changes(self, sample: Sample) -> Sample:
+        random, changes = self.R, {}
+        mirrored = self.chance(0.5)
+        turn = math.radians(random.uniform(-self.degrees, self.degrees))
+        stretch = np.exp(random.normal(0, self.scale) + random.normal(0, 0.035, 2)) * SPAN / 2
+        flips = (-1 if mirrored else 1, -1 if self.chance(0.15) else 1)
+        matrix = np.array([[math.cos(turn), -math.sin(turn)], [math.sin(turn), math.cos(turn)]]) * stretch * flips
+        across, down = axes(self.size)
+        x, y = (a * across + b * down + random.normal(0, self.shift) for a, b in matrix.tolist())
+
+        if self.chance(self.cup_prob):
+            growth = random.uniform(-1, 1) * math.log(self.cup_range)
+            x, y = self._resize_cup(x, y, growth)
+            changes["vcdr"] = math.nan
+            # A diagnosis still holds only if the cup moved further its way.
+            if (growth > 0) != (sample["glaucoma"] == 1):
+                changes["glaucoma"] = math.nan
+        label = self._remap(sample["label"], x, y, cv2.BORDER_CONSTANT)
+        if self.chance(0.15):
+            x, y = (axis.clip(-random.uniform(0.53, 0.8), random.uniform(0.53, 0.8)) for axis in (x, y))
+        image = self._remap(sample["image"], x, y, cv2.BORDER_REPLICATE)
+        if self.chance(0.08):
+            image *= np.clip((random.uniform(0.85, 1.2) - self.slope(self.size)) * 30, 0, 1)
+        right_eye = 1 - sample["right_eye"] if mirrored else sample["right_eye"]
+        return {**changes, "image": image, "label": label, "right_eye": right_eye}
+
+    def _resize_cup(self, x: Floats, y: Floats, growth: float) -> tuple[Floats, Floats]:
+        """Slide the disc's inside along its rays, while its edge stays where it is."""
+        radius, angle = np.minimum(2 * np.hypot(x, y), 1), np.arctan2(y, x)
+        lopsided = self.R.normal(0, 0.25) * np.cos(angle - self.R.uniform(0, 2 * math.pi))
+        notch = self.R.uniform(0, 0.8) * max(growth, 0) * np.exp(5 * (self.R.choice([-1.0, 1.0]) * np.sin(angle) - 1))
+        pull = np.exp(-(growth + lopsided + notch))
+        factor = pull / (1 + (pull - 1) * radius)
+        return x * factor, y * factor
+
+    @staticmethod
+    def _remap(held: np.ndarray, x: Floats, y: Floats, border: int) -> Floats:
+        columns, rows = (((axis / HELD_SPAN + 0.5) * len(held) - 0.5).astype(np.float32) for axis in (x, y))
+        return channel_first(np.asarray(cv2.remap(held, columns, rows, cv2.INTER_LINEAR, borderMode=border), np.uint8))
+
+
+def signed_distance(mask: np.ndarray) -> Floats:
+    """Pixels to the mask's edge, negative inside."""
+    inside, outside = (cv2.distanceTransform(m.astype(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_5) for m in (mask, ~mask))
+    return np.where(mask, 0.5 - inside, outside - 0.5).clip(-len(mask), len(mask))
+
+
+class SignedDistanced(MapTransform):
+    """Adds `phi`: the label's signed distances on the level set's grid, in its cells."""
+
+    def __call__(self, data: Sample) -> Sample:
+        masks = np.asarray(data[self.keys[0]]) > 0.5
+        halved = [cv2.resize(signed_distance(m), None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA) for m in masks]
+        return {**data, "phi": np.stack(halved) / 2}
