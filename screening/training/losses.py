@@ -1,4 +1,4 @@
-"""Each network's loss terms on a batch. A recipe weighs them by name; an unknown label is NaN and counts for nothing."""
+"""Each network's loss terms on a batch. A recipe weighs them by name; an unknown label is NaN and is ignored."""
 
 import math
 

@@ -86,7 +86,7 @@ def _other_pictures() -> list[Pixels]:
 
 
 class RandNotFundusd(RandomFundusTransform):
-    """Replace the thumbnail with another subject, often dressed up with a fundus's colour, round field or bright spot."""
+    """Replace the thumbnail with another subject, often given a fundus's colour, round field or bright spot."""
 
     def changes(self, sample: Sample) -> Sample:
         size, pictures = sample["image"].shape[-1], _other_pictures()
