@@ -1,0 +1,99 @@
+"""The one function that handles a batch of studies. It may be killed anywhere, and run again any number of times."""
+
+import logging
+from collections.abc import Sequence
+from datetime import timedelta
+from functools import partial
+
+from screening.delivery.issuing import issue_report
+from screening.delivery.sending import send_objects
+from screening.errors import ArchiveError
+from screening.nightly.access import Shift, archive_of, association
+from screening.nightly.reading import entry_fields, read_instances
+from screening.nightly.workers import heartbeat
+from screening.pacs.archive import InstanceRef, Retrieved
+from screening.store import ledger
+from screening.store.database import Database
+from screening.store.ledger import Entry
+from screening.store.photographs import unreported_referrals
+from screening.store.summary import GRACE
+from screening.store.tables import now
+
+logger = logging.getLogger(__name__)
+
+
+def handle_batch(shift: Shift, study_ids: Sequence[int], one_by_one: bool = False) -> None:
+    """Retrieve, analyse and store the studies' waiting instances; then judge each study, report on it and send that."""
+    settings = shift.settings
+    size = 1 if one_by_one else settings.run.batch_size
+    with Database(settings) as database:
+        with database.reading() as connection:
+            waiting = ledger.waiting_entries(connection, study_ids)
+        _take(database, shift, waiting, size)
+        with database.writing() as connection:
+            doubted = ledger.doubt_older_identities(connection, study_ids, shift.started)
+        _take(database, shift, doubted, size)
+
+        for study_id in study_ids:
+            issue_report(database, settings, shift.judge, study_id)
+            heartbeat()
+        for study_id in study_ids:
+            send_objects(database, settings, shift.judge, study_id, partial(_send, shift))
+
+
+def report_referrals(shift: Shift) -> None:
+    """For a night cut short: an eye that is referred does not wait for the rest of its study."""
+    with Database(shift.settings) as database:
+        with database.reading() as connection:
+            study_ids = unreported_referrals(connection)
+        for study_id in study_ids:
+            issue_report(database, shift.settings, shift.judge, study_id)
+            heartbeat()
+
+
+def _take(database: Database, shift: Shift, entries: Sequence[Entry], size: int) -> None:
+    for first in range(0, len(entries), size):
+        by_ref = {_ref(entry): entry for entry in entries[first : first + size]}
+        answers, outage = _retrieve(shift, [*by_ref])
+        if arrived := [(by_ref[answer.ref], answer.data) for answer in answers if answer.data is not None]:
+            read_instances(database, shift, arrived)
+        for answer in answers:
+            if answer.data is None:
+                _note_unretrieved(database, shift, by_ref[answer.ref], answer.failure or "")
+        # Failing to get what has been missing for days is no sign that the archive is down.
+        if outage and not all(_missing_for(entry) > GRACE for entry in by_ref.values()):
+            raise outage
+
+
+def _retrieve(shift: Shift, refs: Sequence[InstanceRef]) -> tuple[list[Retrieved], ArchiveError | None]:
+    """What arrived before an outage is kept."""
+    answers = []
+    try:
+        with association(shift.settings.data_dir, shift.settings.pacs.parallel_retrieves):
+            for answer in archive_of(shift).retrieve(refs):
+                answers.append(answer)
+                heartbeat()
+    except ArchiveError as error:
+        return answers, error
+    return answers, None
+
+
+def _send(shift: Shift, data: bytes) -> None:
+    with association(shift.settings.data_dir, shift.settings.pacs.max_associations):
+        heartbeat()
+        archive_of(shift).send(data)
+
+
+def _note_unretrieved(database: Database, shift: Shift, entry: Entry, failure: str) -> None:
+    logger.error("An image was not retrieved. %s", failure, extra=entry_fields(entry))
+    give_up = _missing_for(entry) > max(GRACE, timedelta(days=shift.settings.run.sweep_days))
+    with database.writing() as connection:
+        ledger.note_unretrieved(connection, entry, failure, give_up)
+
+
+def _missing_for(entry: Entry) -> timedelta:
+    return now() - entry.failing_since if entry.failing_since else timedelta(0)
+
+
+def _ref(entry: Entry) -> InstanceRef:
+    return InstanceRef(entry.study_uid, entry.series_uid, entry.instance_uid, entry.sop_class_uid)

@@ -1,0 +1,145 @@
+"""Handing batches to an executor, and what follows when one fails.
+
+A failed batch is queued again as single studies, whose instances are then read one by one. An instance loses a try
+only when a worker dies on its pixels alone, and not for the first time: one death may be a kill from outside.
+"""
+
+import logging
+import time
+from collections import deque
+from collections.abc import Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from datetime import datetime
+
+from screening.delivery.folder import update_folder
+from screening.errors import ScreeningError, UsageError
+from screening.nightly.access import Shift
+from screening.nightly.batch import handle_batch
+from screening.nightly.discovery import StoppedError
+from screening.nightly.workers import WorkerLostError
+from screening.progress import progress_bar
+from screening.store import ledger
+from screening.store.database import Database, DatabaseError
+
+logger = logging.getLogger(__name__)
+
+RETRIES = 4
+"""Of an outage, before the run leaves the rest to the next one."""
+_MOST_SET_ASIDE = 10
+"""So many, in a run in which no study got through unharmed, point to the machine and not to the images."""
+
+
+@dataclass(frozen=True)
+class Batch:
+    study_ids: tuple[int, ...]
+    one_by_one: bool = False
+    outages: int = 0
+    """How many there had been in a row when it was handed out: batches that fail together count as one outage."""
+
+
+def make_batches(due: Sequence[tuple[int, int]], size: int, workers: int) -> Iterator[Batch]:
+    """Whole studies, given with their numbers of instances, in batches that leave no worker idle on a short night."""
+    size = min(size, -(-sum(max(count, 1) for _, count in due) // workers))
+    study_ids: list[int] = []
+    instances = 0
+    for study_id, count in due:
+        study_ids.append(study_id)
+        instances += max(count, 1)
+        if instances >= size:
+            yield Batch(tuple(study_ids))
+            study_ids, instances = [], 0
+    if study_ids:
+        yield Batch(tuple(study_ids))
+
+
+class Dispatcher:
+    def __init__(self, database: Database, shift: Shift, executor: Executor, workers: int, retries: int) -> None:
+        self._database, self._shift, self._executor = database, shift, executor
+        self._workers, self._retries = workers, retries
+        self._queue: deque[Batch] = deque()
+        self._outages = self._set_aside = 0
+        self._suspects: set[int] = set()
+        self._harmed: set[int] = set()
+        self._machine_works = False
+
+    def work_off(self) -> None:
+        """Handle every study that has work waiting. Raises if the stop time or a lasting fault leaves some undone."""
+        settings = self._shift.settings
+        with self._database.reading() as connection:
+            due = ledger.due_studies(connection, settings.send.kinds)
+        if not due:
+            return
+        logger.info("Screening.", extra={"fields": {"studies": len(due), "instances": sum(n for _, n in due)}})
+        self._queue.extend(make_batches(due, settings.run.batch_size, self._workers))
+        running: dict[Future[None], Batch] = {}
+        fault: ScreeningError | None = None
+        with progress_bar("Screening studies", len(due)) as advance:
+            while True:
+                while self._queue and len(running) < self._workers and not (fault or self._is_time_to_stop()):
+                    batch = replace(self._queue.popleft(), outages=self._outages)
+                    running[self._executor.submit(handle_batch, self._shift, batch.study_ids, batch.one_by_one)] = batch
+                if not running:
+                    break
+                # A folder that cannot be written to stops no screening; the run's last step reports it.
+                with suppress(ScreeningError):
+                    update_folder(self._database, settings.reports_dir)
+                for future in wait(running, return_when=FIRST_COMPLETED).done:
+                    batch = running.pop(future)
+                    try:
+                        future.result()
+                    except UsageError:
+                        raise
+                    except ScreeningError as error:
+                        fault = fault or self._recover(batch, error)
+                    else:
+                        self._outages = 0
+                        self._machine_works |= self._harmed.isdisjoint(batch.study_ids)
+                        advance(len(batch.study_ids))
+        if fault:
+            raise fault
+        if self._queue:
+            raise StoppedError("The stop time has come. The next run takes up the rest.")
+
+    def _recover(self, batch: Batch, error: ScreeningError) -> ScreeningError | None:
+        """Queue the batch again. Returns an error if it is time to give up."""
+        singles = [Batch((study_id,), one_by_one=True) for study_id in batch.study_ids]
+        with suppress(DatabaseError), self._database.writing() as connection:
+            ledger.note_trouble(connection, batch.study_ids)
+        if isinstance(error, WorkerLostError) and error.suspects:
+            self._queue.extendleft(reversed(singles))
+            return self._after_crash(batch, error)
+        # At the back, so that one study on which the archive chokes holds up no other.
+        self._queue.extend(singles)
+        return self._after_outage(batch, error)
+
+    def _after_crash(self, batch: Batch, error: WorkerLostError) -> ScreeningError | None:
+        logger.warning("%s Its images are tried one by one.", error)
+        suspect, *others = error.suspects
+        if others:
+            return None
+        if suspect in self._suspects:
+            with self._database.writing() as connection:
+                if ledger.charge_try(connection, suspect, str(error), self._shift.settings.run.max_tries):
+                    logger.error("An image keeps killing its worker and is set aside. `screening status` names it.")
+                    self._set_aside += 1
+                    self._harmed.update(batch.study_ids)
+        self._suspects.add(suspect)
+        if self._set_aside >= _MOST_SET_ASIDE and not self._machine_works:
+            return ScreeningError(f"Every image kills its worker. {error} Try `screening doctor`.")
+        return None
+
+    def _after_outage(self, batch: Batch, error: ScreeningError) -> ScreeningError | None:
+        if batch.outages < self._outages:
+            return None
+        if self._outages >= self._retries:
+            return error
+        seconds = self._shift.settings.run.retry_wait_s * 2**self._outages
+        self._outages += 1
+        logger.warning("%s Trying again in %g seconds.", error, seconds)
+        time.sleep(seconds)
+        return None
+
+    def _is_time_to_stop(self) -> bool:
+        return datetime.now() >= self._shift.stop

@@ -1,0 +1,115 @@
+"""The nightly job."""
+
+from collections.abc import Iterator
+from concurrent.futures import Executor
+from datetime import date, datetime
+
+from joblib import cpu_count
+
+from screening.delivery.folder import update_folder
+from screening.errors import UsageError
+from screening.networks.metadata import read_metadata
+from screening.nightly.access import Shift
+from screening.nightly.batch import report_referrals
+from screening.nightly.discovery import compare_listings, discover, in_groups, new_parts
+from screening.nightly.dispatch import RETRIES, Dispatcher
+from screening.nightly.night import Night
+from screening.nightly.request import Request
+from screening.nightly.window import Window, plan_window, stop_moment
+from screening.nightly.workers import WorkerPool
+from screening.pacs.archive import FoundStudy
+from screening.pacs.connect import open_archive
+from screening.results import Thresholds
+from screening.settings.site import Settings
+from screening.store import audit, ledger
+from screening.store.database import Database
+from screening.store.erasure import expire
+from screening.store.marks import Marks, load_marks
+from screening.store.photographs import Judge
+from screening.store.runs import Run
+
+
+def run_night(settings: Settings, request: Request | None = None, executor: Executor | None = None) -> Run:
+    """Find instances, record them in the ledger, retrieve, analyse, store, write PDFs, send.
+
+    An executor that is given is shut down afterwards. By default the work is done in local processes.
+    """
+    request = request or Request()
+    judge = active_judge(settings)
+    workers = settings.run.workers or cpu_count()
+    with Database(settings) as database, database.exclusively():
+        window = _window(database, settings, request)
+        relisted = _queue_again(database, request)
+        night = Night(database, settings, window)
+        shift = Shift(settings, judge, night.started, stop_moment(settings.run.stop_at, datetime.now()))
+        executor = executor or WorkerPool(workers, settings.run.stall_timeout_s, settings.monitoring.log_format)
+
+        with night.interruptible(), executor:
+            with night.step():
+                executor.submit(discover, shift, window).result()
+                if relisted:
+                    executor.submit(compare_listings, shift, relisted).result()
+            # An archive that has just failed a search is not waited for again.
+            with night.step():
+                Dispatcher(database, shift, executor, workers, 0 if night.faults else RETRIES).work_off()
+            if night.faults:
+                with night.step():
+                    executor.submit(report_referrals, shift).result()
+            else:
+                with night.step():
+                    _apply_retention(database, settings)
+        with night.step():
+            update_folder(database, settings.reports_dir)
+        return night.finish()
+
+
+def preview_night(settings: Settings, request: Request) -> Iterator[FoundStudy]:
+    """The studies and instances that a run would add to the ledger. Nothing is retrieved and nothing is written."""
+    with Database(settings) as database:
+        window = _window(database, settings, request)
+        has_ledger = database.is_current()
+        for found in in_groups(open_archive(settings.pacs, settings.select).find(window.since, window.until)):
+            if has_ledger:
+                with database.reading() as connection:
+                    found = new_parts(connection, found)
+            yield from found
+
+
+def active_judge(settings: Settings) -> Judge:
+    """This also checks the model's folder, without torch."""
+    model, rules = read_metadata(settings.model.dir), settings.referral
+    thresholds = Thresholds(model.calibration.score.threshold, rules.vcdr, rules.rim, rules.asymmetry)
+    return Judge(model.name, model.hash, thresholds)
+
+
+def _window(database: Database, settings: Settings, request: Request) -> Window:
+    marks = Marks()
+    if database.revision() is not None:
+        database.require_current()
+        with database.reading() as connection:
+            marks = load_marks(connection)
+    return plan_window(marks, settings.run, date.today(), request.choice.since, request.choice.until)
+
+
+def _queue_again(database: Database, request: Request) -> dict[str, date | None]:
+    """Returns the studies whose lists of instances are to be compared with the archive's."""
+    if request.again is None:
+        return {}
+    chosen = request.choice.condition()
+    with database.writing() as connection:
+        studies = ledger.chosen_studies(connection, chosen)
+        if not studies or not set(request.choice.study_uids) <= set(studies):
+            raise UsageError(f"--{request.again} names a study, a patient or days of which nothing is on record.")
+        if request.again == "refresh":
+            ledger.doubt_identities(connection, chosen)
+        else:
+            ledger.requeue(connection, chosen, failed_only=request.again == "retry")
+        audit.record(connection, f"{request.again}_requested", studies=len(studies))
+    return studies if request.again == "refresh" else {}
+
+
+def _apply_retention(database: Database, settings: Settings) -> None:
+    while settings.retention.days:
+        with database.writing() as connection:
+            if not expire(connection, settings.retention.days, limit=500):
+                return

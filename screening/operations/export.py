@@ -1,0 +1,45 @@
+"""Results as CSV, and the stored reports as files."""
+
+import csv
+from datetime import datetime
+from pathlib import Path
+from typing import TextIO
+
+from screening.delivery.folder import write_pdf
+from screening.settings.site import Settings
+from screening.store.choice import Choice
+from screening.store.database import Database
+from screening.store.export import COLUMNS, export_rows
+from screening.store.reports import current_pdfs
+
+_FORMULA_STARTS = ("=", "+", "-", "@")
+
+
+def export_csv(settings: Settings, choice: Choice, history: bool, stream: TextIO) -> None:
+    with Database(settings) as database:
+        database.require_current()
+        writer = csv.writer(stream)
+        writer.writerow(COLUMNS)
+        with database.reading() as connection:
+            writer.writerows(map(cell, row.values()) for row in export_rows(connection, choice, history))
+
+
+def export_pdfs(settings: Settings, choice: Choice, folder: Path) -> int:
+    """Returns how many there were."""
+    count = 0
+    with Database(settings) as database:
+        database.require_current()
+        with database.reading() as connection:
+            for name, pdf in current_pdfs(connection, choice.condition()):
+                write_pdf(folder, name, pdf)
+                count += 1
+    return count
+
+
+def cell(value: object) -> object:
+    """Headers come from outside, and a spreadsheet runs text that looks like a formula."""
+    if isinstance(value, str) and value.lstrip().startswith(_FORMULA_STARTS):
+        return f"'{value}"
+    if isinstance(value, datetime):
+        return value.isoformat(timespec="seconds")
+    return value

@@ -1,0 +1,23 @@
+"""Who did what, and when. Entries hold row numbers and counts, never an identity, so they outlive an erasure."""
+
+import getpass
+import os
+from functools import cache
+from typing import Any
+
+from sqlalchemy import Connection, insert
+
+from screening.store.tables import audit
+
+
+def record(connection: Connection, action: str, study_id: int | None = None, **detail: Any) -> None:
+    """Call this inside the transaction that makes the change."""
+    connection.execute(insert(audit), {"actor": _actor(), "action": action, "study_id": study_id, "detail": detail})
+
+
+@cache
+def _actor() -> str:
+    try:
+        return os.environ.get("SUDO_USER") or getpass.getuser()
+    except (KeyError, OSError):  # A container may run under a number that has no name.
+        return f"uid {os.getuid()}"

@@ -1,0 +1,127 @@
+"""Counts for people and for monitoring. Each is answered from an index, however large the tables are."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from datetime import date, datetime, timedelta
+from typing import Any
+
+from sqlalchemy import Connection, Select, func, select
+
+from screening.results import Outcome, StudyOutcome
+from screening.store.photographs import CURRENT
+from screening.store.tables import (
+    FAILED,
+    WAITING,
+    InstanceState,
+    ObjectState,
+    instances,
+    now,
+    outbox,
+    photographs,
+    reports,
+    stale_files,
+    studies,
+)
+
+GRACE = timedelta(days=3)
+"""For this long, an instance that the archive does not hand over fails each run. After that it is only listed."""
+
+
+@dataclass(frozen=True)
+class Backlog:
+    waiting: int
+    """Instances that are still to be retrieved, other than the overdue ones."""
+    overdue: int
+    set_aside: int
+    unreadable: int
+    lost: int
+    unjudged: int
+    mixed: int
+    unsent: int
+    unwritten: int
+    """Files to write to reports_dir or to remove from it."""
+
+
+@dataclass(frozen=True)
+class Trouble:
+    """An instance or a result object that an administrator may want to look up."""
+
+    state: str
+    study_uid: str
+    instance_uid: str | None
+    cause: str
+
+
+def count_backlog(connection: Connection, kinds: Collection[str]) -> Backlog:
+    def count(*conditions: Any) -> int:
+        return connection.execute(select(func.count()).where(*conditions)).scalar_one()
+
+    states = _grouped(connection, select(instances.c.state).where(instances.c.state.in_((*WAITING, *FAILED))))
+    overdue = count(instances.c.state.in_(WAITING), instances.c.failing_since < now() - GRACE)
+    return Backlog(
+        waiting=sum(states.get(state, 0) for state in WAITING) - overdue,
+        overdue=overdue,
+        set_aside=states.get(InstanceState.SET_ASIDE, 0),
+        unreadable=states.get(InstanceState.UNREADABLE, 0),
+        lost=states.get(InstanceState.LOST, 0),
+        unjudged=count(studies.c.due.is_(True)),
+        mixed=count(studies.c.mixed.is_(True)),
+        unsent=count(outbox.c.state == ObjectState.UNSENT, outbox.c.kind.in_(kinds)),
+        unwritten=count(reports.c.unwritten.is_(True)) + count(stale_files.c.id.is_not(None)),
+    )
+
+
+def count_work(connection: Connection, since: datetime) -> dict[str, int]:
+    """What has been done since a run began."""
+    judged = studies.c.judged_at >= since
+    by_study = _grouped(connection, select(studies.c.outcome).where(judged))
+    by_photograph = _grouped(connection, select(photographs.c.outcome).where(photographs.c.analysed_at >= since))
+    by_photograph[Outcome.ERROR] = connection.execute(
+        select(func.count()).where(instances.c.state.in_(FAILED), instances.c.read_at >= since)
+    ).scalar_one()
+    return {
+        **{f"studies_{outcome}": by_study.get(outcome, 0) for outcome in StudyOutcome},
+        **{f"photographs_{outcome}": by_photograph.get(outcome, 0) for outcome in Outcome},
+        "mixed": connection.execute(select(func.count()).where(judged, studies.c.mixed.is_(True))).scalar_one(),
+        "sent": connection.execute(select(func.count()).where(outbox.c.sent_at >= since)).scalar_one(),
+    }
+
+
+def count_outcomes(connection: Connection, since: date) -> dict[str, int]:
+    """Of the studies dated from that day on."""
+    found = _grouped(connection, select(studies.c.outcome).where(studies.c.study_date >= since))
+    return {outcome.value: found.get(outcome, 0) for outcome in StudyOutcome}
+
+
+def list_troubles(connection: Connection, kinds: Collection[str], limit: int) -> list[Trouble]:
+    """The newest `limit` of each sort."""
+    troubles = []
+    for states in ((InstanceState.SET_ASIDE,), WAITING, (InstanceState.LOST,), (InstanceState.UNREADABLE,)):
+        query = select(instances.c.state, studies.c.study_uid, instances.c.instance_uid, instances.c.failure)
+        query = query.join_from(instances, studies).where(instances.c.state.in_(states), instances.c.failure != "")
+        troubles += [Trouble(*row) for row in connection.execute(query.order_by(instances.c.id.desc()).limit(limit))]
+
+    query = select(outbox.c.state, studies.c.study_uid, outbox.c.instance_uid, outbox.c.failure).join(studies)
+    query = query.where(outbox.c.state == ObjectState.UNSENT, outbox.c.kind.in_(kinds), outbox.c.failure != "")
+    troubles += [Trouble(*row) for row in connection.execute(query.order_by(outbox.c.id.desc()).limit(limit))]
+
+    mixed = select(studies.c.study_uid).where(studies.c.mixed.is_(True)).order_by(studies.c.id.desc()).limit(limit)
+    cause = "Its images name different patients. Correct it in the archive, then use `run --refresh --study`."
+    return troubles + [Trouble("mixed", uid, None, cause) for uid in connection.scalars(mixed)]
+
+
+def camera_results(connection: Connection, since: date, until: date, limit: int) -> dict[str, list[float | None]]:
+    """Each camera's vCDRs in the newest studies of a range, with None for an ungradable photograph."""
+    dated = select(studies.c.id).where(studies.c.study_date.between(since, until))
+    newest = dated.order_by(studies.c.study_date.desc()).limit(limit)
+    query = select(instances.c.camera, photographs.c.vcdr).join(photographs, CURRENT)
+    query = query.where(instances.c.study_id.in_(newest), photographs.c.outcome != Outcome.SKIPPED)
+    cameras: dict[str, list[float | None]] = {}
+    for camera, vcdr in connection.execute(query):
+        cameras.setdefault(camera, []).append(vcdr)
+    return cameras
+
+
+def _grouped(connection: Connection, query: Select[Any]) -> dict[str, int]:
+    counted = query.add_columns(func.count()).group_by(*query.selected_columns)
+    return {row[0]: row[1] for row in connection.execute(counted)}
