@@ -97,7 +97,7 @@ def _disc(photograph: Photograph, result: PhotographResult) -> Picture | None:
     side = int(np.clip(DISC_WINDOW * diameter, 8, 2 * max(photograph.pixels.shape)))
     left, top = np.round(centre - (side - 1) / 2).astype(int)
     shift = np.array([[1.0, 0, -left], [0, 1, -top]])
-    window = np.asarray(cv2.warpAffine(photograph.pixels, shift, (side, side), flags=cv2.INTER_NEAREST))
+    window = np.asarray(cv2.warpAffine(photograph.pixels, shift, (side, side), flags=cv2.INTER_NEAREST), np.uint8)
     return _picture(photograph, window, (left, top), (DISC_SIDE, DISC_SIDE))
 
 

@@ -6,7 +6,7 @@ from screening.report.numbers import against, limit
 from screening.report.page import Box, Page, Text
 from screening.results import Eye, Measures
 
-GAUGE_HEIGHT = 40
+GAUGE_HEIGHT = 42
 _SECTORS = ("temporal", "superior", "nasal", "inferior", "temporal")
 
 
@@ -35,8 +35,8 @@ def draw_gauge(page: Page, box: Box, gauge: Gauge) -> None:
     page.rectangle(Box(box.x, top, box.width, 8), "rule", fill="wash")
     edge = at(gauge.threshold)
     with page.clipped(Box(edge, top, box.right - edge, 8)):
-        for x in range(int(edge) - 8, int(box.right), 5):
-            page.line([(x, bottom), (x + 8, top)], "refer", 0.35)
+        for start in range(int(edge) - 8, int(box.right), 5):
+            page.line([(start, bottom), (start + 8, top)], "refer", 0.35)
     page.line([(edge, top - 2), (edge, bottom + 2)], "refer", 1.2)
     if gauge.interval:
         low, high = gauge.interval
@@ -66,7 +66,7 @@ def draw_rim(page: Page, box: Box, measures: Measures, eye: Eye | None, threshol
     """`eye` is None where the side is in doubt; the axis then names clock hours, not anatomy."""
     say = page.style.say
     thin = measures.pole_rim <= threshold
-    taken = page.write(Text(say("rim"), 9, True), box.x, box.y + 9, box.width * 0.35)
+    taken = page.write(Text(say("rim"), 9, True), box.x, box.y + 9, box.width * 0.6)
     words = say("rim_note", value=against(measures.pole_rim, threshold, refer_below=True), threshold=limit(threshold))
     note = Text(words, 7.5, thin, "refer" if thin else "muted")
     if page.width(note) <= box.width - taken - 6:
@@ -96,4 +96,4 @@ def draw_rim(page: Page, box: Box, measures: Measures, eye: Eye | None, threshol
         x = at(place, 0)[0]
         page.line([(x, plot.bottom), (x, plot.bottom + 2)], "muted", 0.5)
         text = Text(label, 6.5 if plot.width > 190 else 5.6, colour="muted")
-        page.write(text, x, box.bottom, plot.width * 0.24, align=2 if place == 24 else 1)
+        page.write(text, x, box.bottom, plot.width / 6, align=2 if place == 24 else 1)

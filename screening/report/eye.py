@@ -10,9 +10,12 @@ from screening.report.page import Box, Page, Text
 from screening.results import Eye, Measures, Outcome, PhotographResult, Thresholds
 
 EYE_NAMES = {Eye.RIGHT: "right_eye", Eye.LEFT: "left_eye", None: "unknown_eye"}
+_TAG_COLOURS: dict[Outcome | None, str] = {Outcome.REFER: "refer", Outcome.NO_REFERRAL: "muted"}
 _GAP = 6
 _HEADING = 24
 _RIM_HEIGHT = 62, 100
+"""At least and at most."""
+_NOTES_HEIGHT = 42
 _WIDE = 400
 
 
@@ -34,8 +37,8 @@ def draw_panel(page: Page, box: Box, panel: Panel, thresholds: Thresholds) -> fl
 
 def _heading(page: Page, box: Box, panel: Panel) -> None:
     """The tag is solid for a referral, dashed for an eye without a result, and plain otherwise."""
-    say, outcome = page.style.say, panel.result and panel.result.outcome
-    colour = {Outcome.REFER: "refer", Outcome.NO_REFERRAL: "muted", None: "incomplete"}.get(outcome, "incomplete")
+    say, outcome = page.style.say, panel.result.outcome if panel.result else None
+    colour = _TAG_COLOURS.get(outcome, "incomplete")
     tag = Text(say(f"eye_{outcome or 'missing'}"), 8.5, True, "paper" if outcome == Outcome.REFER else colour)
     width = min(page.width(tag) + 12, box.width * 0.5)
     frame = Box(box.right - width, box.y + 2, width, 15)
@@ -76,20 +79,23 @@ def _column(page: Page, box: Box, result: PhotographResult, pictures: Pictures |
 
 
 def _wide(page: Page, box: Box, result: PhotographResult, pictures: Pictures | None, thresholds: Thresholds) -> float:
-    thirds = box.columns(3, _GAP)
-    side = min(thirds[0].width, box.height - CAPTION_HEIGHT - 2 * GAUGE_HEIGHT - 50)
-    first, second, third = (Box(column.x, box.y, side, side) for column in thirds)
-    draw_photograph(page, first, pictures)
-    draw_disc(page, second, pictures)
-    rest = box.below(box.y + side + CAPTION_HEIGHT + 2 * _GAP)
+    """Two by two: the disc plain and outlined, and below them the photograph and the numbers."""
+    left, right = box.columns(2, 2 * _GAP)
+    side = min(left.width, box.height - CAPTION_HEIGHT - 2 * GAUGE_HEIGHT - _RIM_HEIGHT[0] - _NOTES_HEIGHT - _GAP)
+    first, second = (Box(column.x, box.y, side, side) for column in (left, right))
+    lower = box.y + side + CAPTION_HEIGHT + _GAP
     if result.measures is None:
-        return _explanation(page, rest, result)
-    draw_disc(page, third, pictures, result.measures)
-    left, right = rest.columns(2, 24)
-    notes = _gauges(page, left, result.measures, thresholds)
-    _rim(page, right.above(notes.y - _GAP), result, result.measures, thresholds)
-    lines = [*_quality(page, result), *_side_notes(page, result)]
-    return page.put(page.set(lines, box.width, notes.height), notes.x, notes.y)
+        draw_photograph(page, first, pictures)
+        draw_disc(page, second, pictures)
+        return _explanation(page, box.below(lower), result)
+    draw_disc(page, first, pictures)
+    draw_disc(page, second, pictures, result.measures)
+    side = min(side, box.bottom - lower - CAPTION_HEIGHT)
+    draw_photograph(page, Box(left.x, lower, side, side), pictures)
+    rest = _gauges(page, right.below(lower), result.measures, thresholds)
+    top = _rim(page, rest.above(rest.bottom - _NOTES_HEIGHT), result, result.measures, thresholds) + _GAP
+    notes = page.set([*_quality(page, result), *_side_notes(page, result)], right.width, _NOTES_HEIGHT - _GAP)
+    return max(page.put(notes, right.x, top), lower + side + CAPTION_HEIGHT)
 
 
 def _summary(page: Page, result: PhotographResult, measures: Measures, thresholds: Thresholds) -> list[Text]:

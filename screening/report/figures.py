@@ -13,18 +13,18 @@ CAPTION_HEIGHT = 13
 
 
 def draw_photograph(page: Page, box: Box, pictures: Pictures | None) -> None:
-    _draw(page, box, pictures and pictures.overview, "photograph", "no_picture")
+    _draw(page, box, pictures.overview if pictures else None, "photograph", "no_picture")
 
 
 def draw_disc(page: Page, box: Box, pictures: Pictures | None, measures: Measures | None = None) -> None:
     """The disc enlarged; with `measures`, outlined and with both vertical diameters."""
-    picture = pictures and pictures.disc
+    picture = pictures.disc if pictures else None
     caption = "disc_outlined" if measures else "disc_plain"
     place = _draw(page, box, picture, caption, "no_disc" if pictures else "no_picture")
     if not (picture and measures):
         return
     disc, cup = (on_page(picture, place, np.array(outline)) for outline in (measures.disc, measures.cup))
-    weight = min(box.width / 150, 1.0)
+    weight = min(0.5 + box.width / 250, 1.3)
     with page.clipped(place):
         # The diameters stand beside the disc, one on each side, where they hide nothing.
         for outline, colour, dash, x in (
@@ -45,7 +45,7 @@ def on_page(picture: Picture, place: Box, stored: Floats) -> Floats:
 
 
 def _edged(page: Page, points: Sequence[Sequence[float]], colour: str, width: float, dash: Sequence[float]) -> None:
-    page.line(points, "ink", width + 0.9, dash)
+    page.line(points, "ink", width + 0.8, dash)
     page.line(points, colour, width, dash)
 
 

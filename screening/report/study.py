@@ -73,17 +73,18 @@ def _identity(page: Page, box: Box, report: StudyReport) -> float:
     def day(value: date | None) -> str:
         return value.strftime(say("date_format")) if value else ""
 
+    issuer = f", {say('issuer', issuer=identity.issuer)}" if identity.issuer else ""
     fields = (
-        ("patient_id", identity.patient_id + (f" ({identity.issuer})" if identity.issuer else ""), 0.34),
-        ("birth_date", day(identity.birth_date), 0.17),
-        ("sex", identity.sex, 0.11),
-        ("study_date", day(identity.study_date), 0.17),
-        ("accession_number", identity.accession_number, 0.21),
+        (say("patient_id") + issuer, identity.patient_id, 0.34),
+        (say("birth_date"), day(identity.birth_date), 0.17),
+        (say("sex"), identity.sex, 0.11),
+        (say("study_date"), day(identity.study_date), 0.17),
+        (say("accession_number"), identity.accession_number, 0.21),
     )
     x, bottom = box.x, top
-    for key, value, share in fields:
+    for label, value, share in fields:
         room = box.width * share - 6
-        page.write(Text(say(key), 7.5, colour="muted"), x, top + 7, room)
+        page.write(Text(label, 7.5, colour="muted"), x, top + 7, room)
         text = Text(value, 10.5, True) if value.strip() else Text(say("not_given"), 10.5, colour="muted")
         bottom = max(bottom, page.put(page.set([text], room, 24), x, top + 9))
         x += box.width * share
@@ -114,7 +115,7 @@ def _notes(page: Page, report: StudyReport) -> list[Text]:
         notes = [Text(say("no_asymmetry"), 9)]
     else:
         words = say("asymmetry", value=against(study.asymmetry, threshold), threshold=limit(threshold))
-        notes = [Text(words, 9.5, True, "refer" if study.asymmetry >= threshold else "ink")]
+        notes = [Text(words, 9.5, True, "refer") if study.asymmetry >= threshold else Text(words, 9)]
     shown = (study.right, study.left, study.unknown)
     if others := [result for place, result in enumerate(report.results) if place not in shown]:
         others.sort(key=lambda result: _URGENCY.index(result.outcome))

@@ -24,10 +24,10 @@ def check_channels(count: int) -> None:
 
 def frame_of(samples: NDArray[Any], bits: int, ybr: bool | None = None) -> Frame:
     """Shrink and scale full-size samples. `ybr` is what a label claims of them; None means RGB beyond doubt."""
-    size, samples = size_of(samples), shrink(samples)
+    pixels: Any = shrink(samples)
     if samples.dtype != np.uint8 or bits != 8:
-        samples = cv2.convertScaleAbs(samples, alpha=255 / (2 ** _bits_in_use(samples, bits) - 1))
-    return Frame(samples if ybr is None else as_rgb(samples, ybr), size)
+        pixels = cv2.convertScaleAbs(pixels, alpha=255 / (2 ** _bits_in_use(pixels, bits) - 1))
+    return Frame(pixels if ybr is None else as_rgb(pixels, ybr), size_of(samples))
 
 
 def stated_bits(samples: NDArray[Any], coded: int, stated: int) -> int:
@@ -51,11 +51,14 @@ def as_rgb(samples: Pixels, ybr: bool) -> Pixels:
     probe = _probe(samples)
     converted = probe @ _YBR_TO_RGB[:, :3].T + _YBR_TO_RGB[:, 3]
     impossible = np.mean(np.abs(converted - 127.5).max(axis=1) > 127.5 + 32)
-    if ybr:
-        convert = impossible < 0.1
-    else:
-        # As RGB, a fundus has more green than blue; as YCbCr its third sample is the larger.
-        convert = impossible < 0.005 and np.mean(probe[:, 2] - probe[:, 1]) > -1 and not is_grey(samples)
+    # As RGB, a fundus has more green than blue, and green rises with red. As YCbCr, the third sample is the larger
+    # and the second hardly follows the first.
+    first, second, _ = (probe - probe.mean(axis=0)).T
+    reddish = np.mean(probe[:, 2] - probe[:, 1]) > -1
+    follows = first @ second >= 0.3 * (first @ first)
+    could_be_ybr = impossible < 0.1 and (reddish or not follows)
+    must_be_ybr = impossible < 0.005 and reddish and not follows
+    convert = could_be_ybr if ybr else must_be_ybr
     return np.asarray(cv2.transform(samples, _YBR_TO_RGB)) if convert else samples
 
 
@@ -66,7 +69,7 @@ def is_grey(pixels: Pixels) -> bool:
     """
     probe = _probe(pixels)
     brightest = probe.max(axis=1)
-    lit = probe[(brightest > 24) & (brightest < 245)]
+    lit = probe[(brightest > 24) & (probe.min(axis=1) < 245)]
     if len(lit) < 0.05 * len(probe) or brightest.std() < 2:
         return False
     return bool(np.percentile(np.ptp(lit, axis=1), 95) <= 4 or np.percentile(lit[:, 0], 95) <= 4)

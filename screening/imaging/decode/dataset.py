@@ -7,11 +7,12 @@ from io import BytesIO
 
 from pydicom import Dataset, FileDataset, FileMetaDataset, config, dcmread, filereader
 from pydicom.charset import convert_encodings, python_encoding
+from pydicom.dataelem import RawDataElement
 from pydicom.uid import DeflatedExplicitVRLittleEndian
 
 from screening.errors import UnreadableImageError, UsageError
 from screening.imaging.decode import limits
-from screening.imaging.decode.header import texts
+from screening.imaging.decode.header import text
 
 # pydicom quotes a malformed name or date in warnings and in its log. It does so when the value is first used, long
 # after reading, so only a setting for the whole process keeps patients out of the logs.
@@ -20,7 +21,7 @@ logging.getLogger("pydicom").propagate = False
 warnings.filterwarnings("ignore", module=r"pydicom\b")
 
 # Devices that know nothing of character sets write one of these, whatever their text is in.
-_DEFAULT_CHARSETS = ([], ["ISO_IR 6"], ["ISO_IR 100"])
+_DEFAULT_CHARSETS = ("", "ISO_IR 6", "ISO_IR 100")
 
 
 def is_dicom(data: bytes) -> bool:
@@ -38,9 +39,9 @@ def read_dataset(data: bytes, charset: str | None = None) -> Dataset:
         raise UnreadableImageError("The data is not DICOM.")
     with limits.decoding("DICOM file"):
         dataset = _parse(data)
-        if not dataset:
+        if not dataset or _ends_inside_a_value(dataset):
             raise limits.truncated("DICOM file")
-        if texts(dataset, "SpecificCharacterSet") in _DEFAULT_CHARSETS:
+        if text(dataset, "SpecificCharacterSet") in _DEFAULT_CHARSETS:
             _assume_charset(dataset, charset or ("ISO_IR 192" if _name_is_utf8(dataset) else None))
     return dataset
 
@@ -63,6 +64,17 @@ def _parse(data: bytes) -> FileDataset:
     return dataset
 
 
+def _ends_inside_a_value(dataset: Dataset) -> bool:
+    """pydicom keeps the stump, and half a class UID or patient ID would pass for another one.
+
+    Short pixel data is left to the decoders, so that the header can still say whose picture failed.
+    """
+    last = dataset.get_item(max(dataset.keys()))
+    if not isinstance(last, RawDataElement) or "PixelData" in dataset:
+        return False
+    return len(last.value or b"") < last.length < 0xFFFFFFFF
+
+
 def _name_is_utf8(dataset: Dataset) -> bool:
     """Accented Latin-1 is almost never valid UTF-8, so a name that is was written as UTF-8."""
     name = getattr(dataset.get_item("PatientName"), "value", None)
@@ -76,4 +88,5 @@ def _assume_charset(dataset: Dataset, charset: str | None) -> None:
     if not set(terms) <= set(python_encoding):
         raise UsageError(f"{charset!r} is no DICOM character set. Use a term such as 'ISO_IR 144' or 'GB18030'.")
     dataset.SpecificCharacterSet = terms
-    dataset.set_original_encoding(*dataset.original_encoding, convert_encodings(terms))
+    implicit, little = dataset.original_encoding
+    dataset.set_original_encoding(implicit, little, convert_encodings(terms))

@@ -49,7 +49,6 @@ def _jpeg_turn(data: bytes) -> Turn:
 def _png_frame(data: bytes) -> tuple[Frame, Turn]:
     with limits.decoding("PNG file"), PngImageFile(BytesIO(data)) as image:
         _check(image)
-        limits.check_frames(image.n_frames)
         # libpng keeps 16 bits and refuses short data, and Pillow does neither.
         samples = imagecodecs.png_decode(data)
         turn = _turn(image) if b"eXIf" in data else Turn()

@@ -129,7 +129,7 @@ def _native_chunks(dataset: Dataset) -> list[memoryview]:
     return [memoryview(data)[i * row * height : (i + 1) * row * height] for i in range(count)]
 
 
-def _decode_native(dataset: Dataset, data: memoryview) -> Frame:
+def _decode_native(dataset: Dataset, data: bytes | memoryview) -> Frame:
     height, width, channels, depth = _layout(dataset)
     samples = np.frombuffer(data, f"{'>' if dataset.original_encoding[1] is False else '<'}u{depth}")
     samples = samples.astype(f"u{depth}", copy=False)

@@ -56,7 +56,8 @@ OUTCOMES = {
 def item(**attributes: object) -> Dataset:
     """A sequence item."""
     dataset = Dataset()
-    dataset.update(attributes)
+    for keyword, value in attributes.items():
+        setattr(dataset, keyword, value)
     return dataset
 
 

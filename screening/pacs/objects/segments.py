@@ -46,8 +46,6 @@ def segmentation(
     seg.PatientOrientation = [direction[0].upper() for direction in directions] if turned else ["L", "F"]
     if result.eye:
         seg.ImageLaterality = result.eye.value
-    else:
-        seg.Laterality = ""
 
     _describe_frames(seg, ref, frame_of(source, result))
     seg.ReferencedSeriesSequence = by_series([ref, replaces] if replaces else [ref], "ReferencedInstanceSequence")

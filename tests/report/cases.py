@@ -1,0 +1,118 @@
+"""Study reports of every kind, built on scikit-image's CC0 photograph."""
+
+from dataclasses import replace
+from datetime import UTC, date, datetime
+from functools import cache
+
+import numpy as np
+import skimage.data
+
+from screening.analysis.study import judge_study
+from screening.imaging.photograph import Photograph
+from screening.imaging.pictures import make_pictures
+from screening.report.content import StudyReport
+from screening.results import Eye, Identity, Measures, Outcome, PhotographResult, Reason, Thresholds
+from screening.settings.analysis import ReferralSettings
+
+THRESHOLDS = Thresholds(score=0.5, vcdr=0.7, rim=0.1, asymmetry=0.2)
+PATIENT = Identity("TEST-0001", "TESTSITE", "Test^Patient", date(1958, 3, 9), "F", "2.25.1", date(2026, 5, 4), "A0001")
+SIDE, RADIUS = 1411, 100
+RIGHT, LEFT = Eye.RIGHT, Eye.LEFT
+BLURRED = Reason("blur", "The disc is out of focus. Refocus on the disc's vessels and retake.")
+
+
+@cache
+def photograph(eye):
+    """The photograph shows a left eye; mirrored, it passes for a right one."""
+    pixels = skimage.data.retina()
+    return Photograph.from_array(np.ascontiguousarray(pixels[:, ::-1]) if eye == RIGHT else pixels)
+
+
+def disc_centre(eye):
+    return (SIDE - 1 - 222.0 if eye == RIGHT else 222.0, 640.0)
+
+
+def ellipse(centre, half_width, half_height):
+    angles = np.linspace(0, 2 * np.pi, 128, endpoint=False)
+    return tuple(zip(centre[0] + half_width * np.sin(angles), centre[1] - half_height * np.cos(angles), strict=True))
+
+
+def measured(eye, vcdr=0.42, score=0.08, **changes):
+    centre = disc_centre(eye)
+    hours = np.arange(24) * np.pi / 12
+    rim = (1 - vcdr) / 2 * (1 + 0.25 * np.sin(hours) * (1 if eye == RIGHT else -1))
+    disc, cup = ellipse(centre, 0.92 * RADIUS, RADIUS), ellipse(centre, 0.88 * RADIUS * vcdr, RADIUS * vcdr)
+    interval = max(vcdr - 0.07, 0), min(vcdr + 0.07, 1)
+    measures = Measures(vcdr, interval, 0.95 * vcdr, 0.95 * vcdr**2, tuple(rim.tolist()), score, disc, cup)
+    rules = {
+        Reason("score", f"The glaucoma score is {score:.2f}, at or above 0.50."): score >= THRESHOLDS.score,
+        Reason("vcdr", f"The vCDR is {vcdr:.2f}, at or above 0.70."): vcdr >= THRESHOLDS.vcdr,
+        Reason("rim", "The rim at a pole is at or below 0.10 disc diameters."): measures.pole_rim <= THRESHOLDS.rim,
+    }
+    met = tuple(reason for reason, applies in rules.items() if applies)
+    outcome, reasons = (Outcome.REFER, met) if met else (Outcome.NO_REFERRAL, (Reason("below", "No rule is met."),))
+    return replace(PhotographResult(outcome, reasons, eye, eye, 1, centre, 2 * RADIUS, 0.87, measures), **changes)
+
+
+def ungradable(eye, disc=True):
+    if not disc:
+        return PhotographResult(Outcome.UNGRADABLE, (Reason("no_disc", "No optic disc is in view. Retake."),), eye)
+    return PhotographResult(Outcome.UNGRADABLE, (BLURRED,), eye, eye, 1, disc_centre(eye), 2 * RADIUS, 0.13)
+
+
+def failed(text="The JPEG stream is truncated: part of the picture is missing."):
+    return PhotographResult(Outcome.ERROR, (Reason("unreadable", text),))
+
+
+def skipped():
+    return PhotographResult(Outcome.SKIPPED, (Reason("skipped", "An infrared picture, not a colour photograph."),))
+
+
+@cache
+def pictures(result):
+    return None if result.outcome in (Outcome.ERROR, Outcome.SKIPPED) else make_pictures(photograph(result.eye), result)
+
+
+def report(*results, identity=PATIENT, rules=None, **changes):
+    study = judge_study(results, rules or ReferralSettings())
+    created = datetime(2026, 5, 5, 2, 30, tzinfo=UTC)
+    kept = [pictures(result) for result in results]
+    return replace(StudyReport(identity, study, results, kept, THRESHOLDS, "test", "ab12" * 16, created), **changes)
+
+
+def lone(result):
+    return report(result, identity=Identity())
+
+
+def crowded():
+    long = "Test-" + "Wolfeschlegelsteinhausen" * 2
+    return report(
+        measured(RIGHT, 0.86, 0.97, eye_inferred=LEFT),
+        measured(LEFT, 0.99, 0.99, eye_inferred=RIGHT),
+        measured(None, 0.83, 0.91, eye_inferred=LEFT),
+        *(measured(RIGHT, 0.3 + n / 100) for n in range(3)),
+        *(failed(f"Failure number {n}.") for n in range(12)),
+        skipped(),
+        identity=replace(PATIENT, patient_name=f"{long}^{long}^{long}", patient_id="9" * 64, issuer="ISSUER" * 10),
+    )
+
+
+CASES = {
+    "no referral": lambda: report(measured(RIGHT), measured(LEFT, 0.38)),
+    "refer": lambda: report(measured(RIGHT, 0.82, 0.93), measured(LEFT, 0.55, 0.31)),
+    "asymmetry": lambda: report(measured(RIGHT, 0.3), measured(LEFT, 0.696)),
+    "ungradable": lambda: report(measured(RIGHT), ungradable(LEFT), skipped(), skipped(), failed()),
+    "both ungradable": lambda: report(ungradable(RIGHT, disc=False), ungradable(LEFT)),
+    "missing": lambda: report(measured(LEFT)),
+    "one eye accepted": lambda: report(measured(RIGHT), rules=ReferralSettings(accept_one_eye=True)),
+    "conflict": lambda: report(measured(RIGHT, eye_inferred=LEFT), measured(LEFT)),
+    "unknown": lambda: report(measured(None, eye_inferred=LEFT), measured(None, 0.5, quality=0.6)),
+    "right and unknown": lambda: report(measured(RIGHT), measured(None, 0.75)),
+    "nothing": lambda: report(failed(), skipped(), identity=Identity(study_uid="2.25.1")),
+    "no pictures": lambda: report(measured(RIGHT), ungradable(LEFT), pictures=[None, None]),
+    "crowded": crowded,
+    "lone": lambda: lone(measured(None, eye_inferred=LEFT)),
+    "lone refer": lambda: lone(measured(RIGHT, 0.82, 0.93)),
+    "lone ungradable": lambda: lone(ungradable(None)),
+    "lone failed": lambda: lone(failed()),
+}
