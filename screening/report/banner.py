@@ -1,7 +1,7 @@
 """The outcome, its reasons and the next step: what a reader takes in first."""
 
 from screening.report.content import StudyReport
-from screening.report.page import Box, Page, Text
+from screening.report.page import Box, Page, Text, listed
 from screening.results import Outcome
 
 _BAND = 32
@@ -21,7 +21,7 @@ def draw_banner(page: Page, box: Box, report: StudyReport) -> float:
         headline, reasons, steps = say(kind), report.study.reasons, [say(f"{kind}_next")]
 
     inner = box.inset(_PAD)
-    why = page.set([Text(reason.text, 10) for reason in reasons], inner.width, _MAX_REASONS_HEIGHT)
+    why = page.set(listed([reason.text for reason in reasons], 10, most=8), inner.width, _MAX_REASONS_HEIGHT)
     then = page.set([Text(step, 10, True) for step in steps], inner.width, 28)
     solid = kind == "refer"
     top = box.y + _BAND + (6 if solid else 0)

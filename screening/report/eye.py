@@ -139,6 +139,8 @@ def _rim(page: Page, box: Box, result: PhotographResult, measures: Measures, thr
 
 def _explanation(page: Page, box: Box, result: PhotographResult) -> float:
     """Why there is no result. It has no number, since any would be read as one."""
-    lead = [Text(page.style.say("retake"), 11, True, "incomplete")] if result.outcome == Outcome.UNGRADABLE else []
+    lead = (
+        [Text(page.style.say("not_measured"), 11, True, "incomplete")] if result.outcome == Outcome.UNGRADABLE else []
+    )
     lines = [*lead, *(Text(reason.text, 10) for reason in result.reasons), *_side_notes(page, result)]
     return page.put(page.set(lines, box.width, box.height), box.x, box.y)

@@ -58,6 +58,11 @@ class Text:
     colour: str = "ink"
 
 
+def listed(entries: Sequence[str], size: float, most: int) -> list[Text]:
+    """A line each; more than `most` run on in one paragraph, which reads better than tiny lines."""
+    return [Text(words, size) for words in (entries if len(entries) <= most else [" \u2022 ".join(entries)])]
+
+
 @dataclass(frozen=True)
 class Block:
     """Printable lines that fit the room they were set for."""

@@ -9,7 +9,7 @@ from screening.report.banner import draw_banner
 from screening.report.content import StudyReport
 from screening.report.eye import EYE_NAMES, Panel, draw_panel
 from screening.report.numbers import against, limit
-from screening.report.page import Box, Page, Text
+from screening.report.page import Box, Page, Text, listed
 from screening.report.style import load_style
 from screening.results import Eye, Outcome, PhotographResult
 from screening.settings.report import ReportSettings
@@ -121,7 +121,7 @@ def _notes(page: Page, report: StudyReport) -> list[Text]:
         others.sort(key=lambda result: _URGENCY.index(result.outcome))
         lines = Counter(_other(page, result, report) for result in others)
         notes.append(Text(say("others", count=len(others)), 8.5, True))
-        notes += [Text(f"{count} \u00d7 {line}", 8) for line, count in lines.items()]
+        notes += listed([f"{count} \u00d7 {line}" for line, count in lines.items()], 8, most=3)
     return notes
 
 

@@ -94,6 +94,7 @@ def test_no_glaucoma_referral_is_printed_only_when_it_is_the_outcome(name):
         ("missing", ["Right eye (OD) Not assessed", "No usable photograph"]),
         ("conflict", ["Check the side. It looks like a left eye.", "12 o’clock"]),
         ("unknown", ["Unknown eye", "No side is recorded. It looks like a left eye.", "vCDR 0.50"]),
+        ("crowded", ["Other images in this study: 16", "Failure number 11.", "vCDR 0.32", "An infrared"]),
         ("nothing", ["No patient name", "not given", "Incomplete"]),
         ("lone", ["from this photograph", "not a study"]),
     ],

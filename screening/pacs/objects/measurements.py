@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict
 
-from pydicom import Dataset
+from pydicom import Dataset, config
 from pydicom.sr.coding import Code
-from pydicom.uid import ComprehensiveSRStorage
+from pydicom.uid import UID, ComprehensiveSRStorage
 from pydicom.valuerep import format_number_as_ds
 
 from screening.pacs.objects import codes
@@ -114,7 +114,7 @@ def _group(name: str, source: Dataset | None, result: PhotographResult) -> Datas
         if result.quality is not None:
             content.append(_number(codes.QUALITY, result.quality, codes.NO_UNITS))
     if source is not None and (ref := ObjectRef.of(source)).complete:
-        content.append(_source(ref, frame_of(source, result), "Rows" in source and bool(source.Rows)))
+        content.append(_source(ref, frame_of(source, result)))
     content += _outcome(codes.IMAGE_OUTCOME, result.outcome, result.reasons)
     if result.eye_conflict:
         content.append(_text(_CONTAINS, codes.REASON, "The photograph looks like the other eye. Check its label."))
@@ -128,9 +128,9 @@ def _site(eye: Eye | None) -> Dataset:
     return site
 
 
-def _source(ref: ObjectRef, frame: int | None, is_image: bool) -> Dataset:
+def _source(ref: ObjectRef, frame: int | None) -> Dataset:
     reference = ref.item(**({"ReferencedFrameNumber": frame} if frame else {}))
-    kind = "IMAGE" if is_image else "COMPOSITE"
+    kind = "IMAGE" if "Image Storage" in UID(ref.sop_class_uid, config.IGNORE).name else "COMPOSITE"
     return _content(_CONTAINS, kind, Code("260753009", "SCT", "Source"), ReferencedSOPSequence=[reference])
 
 

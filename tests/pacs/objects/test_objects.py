@@ -240,11 +240,13 @@ def test_the_report_has_a_coded_vcdr_side_and_outcome_for_each_photograph(tmp_pa
 def test_what_was_not_measured_has_no_number(tmp_path):
     broken = dataset(PIXELS, data=b"", PatientID=PATIENT.patient_id, SeriesInstanceUID=None, Rows=None)
     document = dataset(PIXELS, data=b"", SOPClassUID=uid.EncapsulatedPDFStorage, Rows=None, Columns=None)
-    sources = [source_of(RIGHT), kept(document), kept(broken), None]
-    report = sr_of(sources, [ungradable(RIGHT), skipped(), failed(), failed()])
+    private = dataset(PIXELS, SOPClassUID="2.25.7", SOPInstanceUID="2.25.8")
+    cut = baseline(PIXELS, jpeg(PIXELS)[:300], SOPInstanceUID="2.25.9")
+    sources = [source_of(RIGHT), *map(kept, [document, private, broken, cut]), None]
+    report = sr_of(sources, [ungradable(RIGHT), *[skipped()] * 2, *[failed()] * 3])
     dump = assert_valid(report, tmp_path)
     assert "NUM" not in dump
-    assert re.findall(r"_OUTCOME.*=\((\w+),", dump) == ["UNGRADABLE", "SKIPPED", "ERROR", "ERROR", "INCOMPLETE"]
+    assert re.findall(r"_OUTCOME.*=\((\w+),", dump) == ["UNGRADABLE", *["SKIPPED"] * 2, *["ERROR"] * 3, "INCOMPLETE"]
 
 
 @pytest.mark.parametrize("name", ["ophthalmic", "multi-frame", "turned"])
