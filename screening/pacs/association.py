@@ -10,7 +10,7 @@ from pynetdicom.association import Association
 from pynetdicom.events import Event
 
 from screening.errors import ArchiveError
-from screening.pacs.faults import BrokenRequestError, StalledError
+from screening.pacs.faults import BrokenRequestError, stalled
 from screening.pacs.tls import connection_advice, tls_context
 from screening.pacs.wire import Wire
 from screening.settings.pacs import PacsSettings
@@ -83,10 +83,7 @@ class Link:
         timed_out = self.wire.timed_out
         self.close(abort=True)
         if timed_out:
-            return StalledError(
-                f"{self.name} did not finish a {service} in time. If it is merely slow, raise [pacs] timeout_s "
-                "and request_timeout_s."
-            )
+            return stalled(self.name, service)
         return BrokenRequestError(
             f"{self.name} broke off a {service}. Unless it was restarting, it may not know us: {self.ask_for(service)}"
         )

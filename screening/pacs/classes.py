@@ -2,6 +2,12 @@
 
 from pydicom import uid
 
+VERIFICATION = uid.UID("1.2.840.10008.1.1")
+# Of the Study Root model.
+FIND = uid.UID("1.2.840.10008.5.1.4.1.2.2.1")
+MOVE = uid.UID("1.2.840.10008.5.1.4.1.2.2.2")
+GET = uid.UID("1.2.840.10008.5.1.4.1.2.2.3")
+
 OPHTHALMIC = (uid.OphthalmicPhotography8BitImageStorage, uid.OphthalmicPhotography16BitImageStorage)
 VL_PHOTOGRAPHIC = (uid.VLPhotographicImageStorage,)
 SECONDARY_CAPTURE = (uid.SecondaryCaptureImageStorage, uid.MultiFrameTrueColorSecondaryCaptureImageStorage)

@@ -2,7 +2,9 @@
 
 from screening.pacs.archive import Archive
 from screening.pacs.dimse import DimseArchive
+from screening.pacs.folder import FolderArchive
 from screening.pacs.quiet import quieten_libraries
+from screening.pacs.web import WebArchive
 from screening.settings.pacs import PacsSettings, SelectSettings
 
 
@@ -13,4 +15,8 @@ def open_archive(pacs: PacsSettings, select: SelectSettings) -> Archive:
     may be inside `retrieve` or `check` at once: under C-MOVE these hold the one listener port that the PACS knows.
     """
     quieten_libraries()
+    if pacs.protocol == "folder":
+        return FolderArchive(pacs, select)
+    if pacs.protocol == "dicomweb":
+        return WebArchive(pacs, select)
     return DimseArchive(pacs, select)

@@ -1,22 +1,22 @@
 """An archive that is reached by C-FIND, C-GET or C-MOVE, and C-STORE."""
 
 from collections.abc import Sequence
+from contextlib import closing
 from io import BytesIO
+from typing import cast
 
 from pydicom import DataElement, Dataset, config, dcmread
 from pydicom.datadict import dictionary_VR
-from pydicom.uid import UID
+from pydicom.uid import UID, JPEGBaseline8Bit, generate_uid
 from pynetdicom.association import Association
+from pynetdicom.dimse_primitives import C_STORE
 from pynetdicom.events import Event
-from pynetdicom.sop_class import StudyRootQueryRetrieveInformationModelFind as Find
-from pynetdicom.sop_class import StudyRootQueryRetrieveInformationModelGet as Get
-from pynetdicom.sop_class import StudyRootQueryRetrieveInformationModelMove as Move
-from pynetdicom.sop_class import Verification
 
 from screening.errors import ArchiveError
 from screening.pacs import classes
 from screening.pacs.archive import InstanceRef
 from screening.pacs.association import Link, Proposal
+from screening.pacs.classes import FIND, GET, MOVE, VERIFICATION
 from screening.pacs.faults import BrokenRequestError, ObjectRefusedError
 from screening.pacs.listener import Listener
 from screening.pacs.queried import QueriedArchive
@@ -25,11 +25,17 @@ from screening.pacs.rows import MAX_ROWS, RETURN_KEYS, Answer, Level, Row, row_o
 from screening.settings.pacs import PacsSettings, SelectSettings
 
 _PLAIN = classes.PLAIN_SYNTAXES
-_QUERY = Proposal(((Find, _PLAIN), (Verification, _PLAIN)))
-_MOVE = Proposal((*_QUERY.contexts, (Move, _PLAIN)))
+# Verification is never used. With it accepted, a missing service is told from a refused association.
+_FOR_FIND = Proposal(((FIND, _PLAIN), (VERIFICATION, _PLAIN)))
+_FOR_MOVE = Proposal((*_FOR_FIND.contexts, (MOVE, _PLAIN)))
 # One context for each class and syntax: offered a choice within a context, archives decompress.
 _STORAGE = tuple((sop_class, (syntax,)) for sop_class, syntaxes in classes.RECEIVED.items() for syntax in syntaxes)
-_GET = Proposal((*_QUERY.contexts, (Get, _PLAIN), *_STORAGE), tuple(classes.RECEIVED))
+_FOR_GET = Proposal((*_FOR_FIND.contexts, (GET, _PLAIN), *_STORAGE), tuple(classes.RECEIVED))
+# Others, such as dcmqrscp, take a class's first context and fail if they cannot convert to it.
+_FOR_JPEG_GET = Proposal(
+    (*_FOR_FIND.contexts, (GET, _PLAIN), *((sop_class, (JPEGBaseline8Bit,)) for sop_class in classes.PHOTOGRAPHS)),
+    classes.PHOTOGRAPHS,
+)
 
 _SUCCESS = 0x0000
 _PENDING = (0xFF00, 0xFF01)
@@ -55,31 +61,28 @@ class DimseArchive(QueriedArchive):
         self._expected: tuple[set[str], dict[str, bytes]] = (set(), {})
 
     def check(self) -> None:
-        try:
-            super().check()
-            self._open_for_retrieve()
-        finally:
-            self.close()
+        with closing(self):
+            self._check_search()
+            association = self._open_for_retrieve()
+            # Most archives look the destination up before the instance, so one that does not exist will do.
+            nothing = InstanceRef(generate_uid(None), generate_uid(None), generate_uid(None))
+            if self._listener and self._request(association, [nothing], {}) == _UNKNOWN_DESTINATION:
+                raise ArchiveError(f"{self._link.name} does not know where to deliver. {self._listener.advice()}")
 
-    def send(self, data: bytes) -> None:
+    def store(self, data: bytes) -> None:
         dataset = dcmread(BytesIO(data))
         sop_class, syntax = dataset.SOPClassUID, dataset.file_meta.TransferSyntaxUID
         syntaxes = dict.fromkeys([syntax] if syntax.is_compressed else [syntax, *_PLAIN])
-        try:
-            association = self._link.open(Proposal((*((sop_class, (s,)) for s in syntaxes), *_QUERY.contexts)))
-            try:
-                status = association.send_c_store(dataset).get("Status")
-            except (ValueError, RuntimeError):
-                if not association.is_established and not association.rejected_contexts:
-                    raise self._link.lost("C-STORE") from None
-                raise ObjectRefusedError(
-                    f"{self._link.name} does not accept {sop_class.name} as {syntax.name}. Switch this kind off "
-                    f"under [send], or {self._link.ask_for('it')}"
-                ) from None
-            if status is None:
-                raise self._link.lost("C-STORE")
-        finally:
-            self._link.close()
+        association = self._link.open(Proposal((*((sop_class, (each,)) for each in syntaxes), *_FOR_FIND.contexts)))
+        if not _has(association, sop_class):
+            raise ObjectRefusedError(
+                f"{self._link.name} does not accept {sop_class.name} as {syntax.name}. Switch this kind off under "
+                f"[send], or {self._link.ask_for('it')}"
+            )
+        with self._link.request("C-STORE"):
+            status = association.send_c_store(dataset).get("Status")
+        if status is None:
+            raise self._link.lost("C-STORE")
         # A duplicate is our own earlier try, whose confirmation was lost.
         if status not in (*_STORED, _DUPLICATE):
             cause = "is out of resources for" if status in _OUT_OF_RESOURCES else "refuses"
@@ -95,12 +98,12 @@ class DimseArchive(QueriedArchive):
             listener.stop()
 
     def search(self, level: Level, keys: Row) -> Answer:
-        association = self._open(self._link.proposal_with(Find) or _QUERY, Find, "C-FIND")
+        association = self._open(self._link.proposal_with(FIND) or _FOR_FIND, FIND, "C-FIND")
         identifier = _identifier(level, {**dict.fromkeys(RETURN_KEYS[level], ""), **keys})
         rows: list[Row] = []
         status = None
         with self._link.request("C-FIND"):
-            for response, match in association.send_c_find(identifier, Find):
+            for response, match in association.send_c_find(identifier, FIND):
                 status = response.get("Status")
                 if status not in _PENDING:
                     continue
@@ -116,10 +119,23 @@ class DimseArchive(QueriedArchive):
             raise self._link.lost("C-FIND")
         if status == _NOT_AUTHORISED:
             raise ArchiveError(f"{self._link.name} does not authorise us: {self._link.ask_for('C-FIND')}")
-        return Answer(tuple(rows), None if status == _SUCCESS else f"C-FIND status 0x{status:04X}")
+        if status == _SUCCESS:
+            return Answer(tuple(rows))
+        self._link.close()  # Some archives add a Success, which would pass for an empty answer to the next query.
+        return Answer(tuple(rows), f"C-FIND status 0x{status:04X}")
 
     def fetch(self, refs: Sequence[InstanceRef], arrived: dict[str, bytes]) -> str:
         association = self._open_for_retrieve()
+        cause = self._explain(self._request(association, refs, arrived))
+        missing = [ref for ref in refs if ref.instance_uid not in arrived]
+        if missing and not self._moves and association.is_established:
+            association = self._link.open(_FOR_JPEG_GET)
+            if _receives_photographs(association):
+                return self._explain(self._request(association, missing, arrived))
+        return cause
+
+    def _request(self, association: Association, refs: Sequence[InstanceRef], arrived: dict[str, bytes]) -> int | None:
+        """The final status, if one came."""
         uids = dict.fromkeys(ref.instance_uid for ref in refs)
         identifier = _identifier("IMAGE", {**keys_of(refs[0]), "SOPInstanceUID": "\\".join(uids)})
         self._expected = (set(uids), arrived)
@@ -127,15 +143,15 @@ class DimseArchive(QueriedArchive):
             with self._link.request(self._service):
                 if self._listener:
                     self._listener.begin()
-                    responses = association.send_c_move(identifier, self.pacs.calling_ae, Move)
+                    responses = association.send_c_move(identifier, self.pacs.calling_ae, MOVE)
                 else:
-                    responses = association.send_c_get(identifier, Get)
+                    responses = association.send_c_get(identifier, GET)
                 status = None
                 for response, _ in responses:
                     status = response.get("Status")
         finally:
             self._expected = (set(), {})
-        return self._explain(status)
+        return status
 
     def _explain(self, status: int | None) -> str:
         """Why an instance did not arrive, should one be missing."""
@@ -157,7 +173,7 @@ class DimseArchive(QueriedArchive):
 
     def _open(self, proposal: Proposal, model: UID, service: str) -> Association:
         association = self._link.open(proposal)
-        if not any(context.abstract_syntax == model for context in association.accepted_contexts):
+        if not _has(association, model):
             raise ArchiveError(
                 f"{self._link.name} does not offer Study Root {service}. Choose another [pacs] protocol, or "
                 f"{self._link.ask_for(service)}"
@@ -166,11 +182,11 @@ class DimseArchive(QueriedArchive):
 
     def _open_for_retrieve(self) -> Association:
         if self._moves:
-            association = self._open(_MOVE, Move, self._service)
+            association = self._open(_FOR_MOVE, MOVE, self._service)
             self._listener = self._listener or Listener(self.pacs, association.requestor.address, self._on_store)
             return association
-        association = self._open(_GET, Get, self._service)
-        if not any(cx.as_scp and cx.abstract_syntax in classes.PHOTOGRAPHS for cx in association.accepted_contexts):
+        association = self._open(_FOR_GET, GET, self._service)
+        if not _receives_photographs(association):
             raise ArchiveError(
                 f"{self._link.name} offers C-GET, but will not send photographs through it (no storage context in "
                 'the SCP role). Set [pacs] protocol = "c-move".'
@@ -179,11 +195,19 @@ class DimseArchive(QueriedArchive):
 
     def _on_store(self, event: Event) -> int:
         wanted, arrived = self._expected
-        uid = event.request.AffectedSOPInstanceUID
+        uid = cast(C_STORE, event.request).AffectedSOPInstanceUID
         if uid not in wanted:
             return _NOT_AUTHORISED
         arrived[str(uid)] = event.encoded_dataset()
         return _SUCCESS
+
+
+def _has(association: Association, sop_class: str) -> bool:
+    return any(context.abstract_syntax == sop_class for context in association.accepted_contexts)
+
+
+def _receives_photographs(association: Association) -> bool:
+    return any(cx.as_scp and cx.abstract_syntax in classes.PHOTOGRAPHS for cx in association.accepted_contexts)
 
 
 def _identifier(level: Level, keys: Row) -> Dataset:

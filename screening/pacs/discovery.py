@@ -6,7 +6,7 @@ from datetime import date
 
 from screening.errors import ArchiveError
 from screening.pacs.archive import FoundStudy, InstanceRef
-from screening.pacs.rows import UID_KEYS, Row, date_of, number_of
+from screening.pacs.rows import Row, date_of, number_of
 from screening.pacs.selection import may_be_selected, searched_modalities
 from screening.pacs.splitting import Lister, Search, Window
 from screening.settings.pacs import SelectSettings
@@ -24,7 +24,7 @@ def discover(
     modalities = searched_modalities(select) or ("",)
     # First, since its long answers prove that the shorter ones of the range are not capped.
     undated_gap = _search_without_dates(lister, modalities, undated_limit) if undated_limit else None
-    listings = [lister.studies(Window(modality, (since, until))) for modality in modalities]
+    whole = [lister.list_studies(Window(modality, (since, until))) for modality in modalities]
     if undated_gap:
         logger.warning(
             "Studies without a date may be missed, as the archive could not be listed whole. %s "
@@ -32,16 +32,17 @@ def discover(
             undated_gap,
         )
 
-    partial = []
-    for uid, study in lister.seen.items():
-        if not (in_range(study, since, until) and may_be_selected(study, select)):
-            continue
-        instances = _instances(lister, study, select)
-        if instances is None:
-            partial.append(uid)
-        elif instances:
-            yield found_study(instances)
-    if not all(listing.whole for listing in listings):
+    partial = [uid for uid, row in lister.seen.items() if in_range(row, since, until) and may_be_selected(row, select)]
+    # Twice, as a later and longer answer can clear a doubt, and a study may have been arriving.
+    for _ in range(2):
+        waiting, partial = partial, []
+        for uid in waiting:
+            instances = _instances(lister, lister.seen[uid], select)
+            if instances is None:
+                partial.append(uid)
+            elif instances:
+                yield found_study(instances)
+    if not all(whole):
         raise ArchiveError(f"The archive caps its list of studies, even for a part of one day. {_RAISE_THE_LIMIT}")
     if partial:
         raise ArchiveError(
@@ -57,14 +58,19 @@ def in_range(study: Row, since: date, until: date) -> bool:
 
 
 def found_study(instances: list[Row]) -> FoundStudy:
-    refs = [InstanceRef(*(row[key] for key in UID_KEYS.values()), row.get("SOPClassUID", "")) for row in instances]
+    refs = [
+        InstanceRef(
+            row["StudyInstanceUID"], row["SeriesInstanceUID"], row["SOPInstanceUID"], row.get("SOPClassUID", "")
+        )
+        for row in instances
+    ]
     return FoundStudy(refs[0].study_uid, date_of(instances[0].get("StudyDate")), tuple(refs))
 
 
 def _search_without_dates(lister: Lister, modalities: Iterable[str], limit: int) -> str | None:
     """No query matches an empty date alone, so everything is listed. Returns why that failed, if it did."""
     try:
-        whole = [lister.studies(Window(modality), limit).whole for modality in modalities]
+        whole = [lister.list_studies(Window(modality), limit) for modality in modalities]
     except ArchiveError as error:
         return str(error)
     return None if all(whole) else "It caps its answers."
@@ -75,10 +81,10 @@ def _instances(lister: Lister, study: Row, select: SelectSettings) -> list[Row] 
     modalities = searched_modalities(select)
     parents = {"StudyInstanceUID": study["StudyInstanceUID"]}
     all_series = lister.members("SERIES", parents, number_of(study.get("NumberOfStudyRelatedSeries")))
-    if not all_series.whole:
+    if all_series is None:
         return None
     instances: list[Row] = []
-    for uid, row in all_series.rows.items():
+    for uid, row in all_series.items():
         series = {**study, **row}
         if modalities and series.get("Modality", modalities[0]).upper() not in modalities:
             continue
@@ -86,7 +92,7 @@ def _instances(lister: Lister, study: Row, select: SelectSettings) -> list[Row] 
             continue
         count = number_of(series.get("NumberOfSeriesRelatedInstances"))
         images = lister.members("IMAGE", {**parents, "SeriesInstanceUID": uid}, count)
-        if not images.whole:
+        if images is None:
             return None
-        instances += [{**series, **image} for image in images.rows.values()]
+        instances += [{**series, **image} for image in images.values()]
     return [instance for instance in instances if may_be_selected(instance, select)]

@@ -11,11 +11,6 @@ from typing import Any, Self
 from pydicom import Dataset, dcmread
 from pynetdicom import AE, evt
 from pynetdicom.events import Event
-from pynetdicom.sop_class import (
-    StudyRootQueryRetrieveInformationModelFind,
-    StudyRootQueryRetrieveInformationModelGet,
-    Verification,
-)
 
 from screening.pacs import classes
 from screening.pacs.quiet import quieten_libraries
@@ -78,11 +73,7 @@ class EmbeddedPacs:
         entity.maximum_pdu_size = 0
         entity.maximum_associations = 64
         entity.require_called_aet = True
-        for model in (
-            Verification,
-            StudyRootQueryRetrieveInformationModelFind,
-            StudyRootQueryRetrieveInformationModelGet,
-        ):
+        for model in (classes.VERIFICATION, classes.FIND, classes.GET):
             entity.add_supported_context(model)
         for sop_class in (*classes.PHOTOGRAPHS, *classes.RESULTS):
             entity.add_supported_context(sop_class, list(classes.SYNTAXES), scu_role=True, scp_role=True)
@@ -111,7 +102,8 @@ class EmbeddedPacs:
             match = Dataset()
             match.SpecificCharacterSet = "ISO_IR 192"
             match.QueryRetrieveLevel = query.QueryRetrieveLevel
-            match.update({keyword: rows[0].get(keyword) for keyword in keywords})
+            for keyword in keywords:
+                setattr(match, keyword, rows[0].get(keyword))
             yield _PENDING, match
 
     def _on_get(self, event: Event) -> Iterator[Any]:

@@ -13,3 +13,10 @@ class BrokenRequestError(ArchiveError):
 
 class StalledError(BrokenRequestError):
     """A request ran out of time."""
+
+
+def stalled(archive: str, service: str) -> StalledError:
+    return StalledError(
+        f"{archive} did not finish a {service} request in time. If it is merely slow, raise [pacs] timeout_s and "
+        "request_timeout_s."
+    )

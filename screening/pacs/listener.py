@@ -5,7 +5,6 @@ from collections.abc import Callable
 
 from pynetdicom import evt
 from pynetdicom.events import Event
-from pynetdicom.sop_class import Verification
 
 from screening.errors import ArchiveError
 from screening.pacs import classes
@@ -29,7 +28,7 @@ class Listener:
         entity = application_entity(pacs.calling_ae, pacs)
         entity.require_called_aet = True
         entity.require_calling_aet = list(pacs.listener.peer_aes or [pacs.called_ae])
-        entity.add_supported_context(Verification)
+        entity.add_supported_context(classes.VERIFICATION)
         for sop_class, syntaxes in classes.RECEIVED.items():
             entity.add_supported_context(sop_class, list(syntaxes))
         handlers = [

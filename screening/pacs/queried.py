@@ -5,12 +5,12 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing
 from datetime import date
 
-from screening.errors import ArchiveError
 from screening.pacs.archive import FoundStudy, InstanceRef, Retrieved
 from screening.pacs.discovery import discover
+from screening.pacs.faults import BrokenRequestError, ObjectRefusedError, StalledError
 from screening.pacs.retrieval import Reconciler
 from screening.pacs.rows import Answer, Level, Row
-from screening.pacs.splitting import Window
+from screening.pacs.splitting import Window, refused
 from screening.settings.pacs import PacsSettings, SelectSettings
 
 
@@ -24,11 +24,8 @@ class QueriedArchive(ABC):
         self._reconciler = Reconciler(self.fetch, self.search, self.batch)
 
     def check(self) -> None:
-        # A query, since archives answer a C-ECHO from callers that they will tell nothing.
-        today = date.today()
-        answer = self.search("STUDY", Window("OP", (today, today)).keys)
-        if answer.cut and not answer.rows:
-            raise ArchiveError(f"The archive refuses a search ({answer.cut}). Ask its administrator to allow it.")
+        with closing(self):
+            self._check_search()
 
     def find(self, since: date, until: date) -> Iterator[FoundStudy]:
         with closing(self):
@@ -37,6 +34,24 @@ class QueriedArchive(ABC):
     def retrieve(self, refs: Sequence[InstanceRef]) -> Iterator[Retrieved]:
         with closing(self):
             yield from self._reconciler.retrieve(refs)
+
+    def send(self, data: bytes) -> None:
+        with closing(self):
+            try:
+                self.store(data)
+            except StalledError:
+                raise
+            except BrokenRequestError as error:
+                # If the archive is still there, it chokes on this object, which must not hold up the others.
+                self._check_search()
+                raise ObjectRefusedError(str(error)) from None
+
+    def _check_search(self) -> None:
+        # A query, since archives answer a C-ECHO from callers that they will tell nothing.
+        today = date.today()
+        answer = self.search("STUDY", Window("OP", (today, today)).keys)
+        if answer.cut and not answer.rows:
+            raise refused(answer)
 
     @abstractmethod
     def search(self, level: Level, keys: Row) -> Answer:
@@ -47,7 +62,8 @@ class QueriedArchive(ABC):
         """One request, as `retrieval.Fetch` describes it."""
 
     @abstractmethod
-    def send(self, data: bytes) -> None: ...
+    def store(self, data: bytes) -> None:
+        """One request, which returns only once the archive has confirmed the object."""
 
     @abstractmethod
     def close(self) -> None:

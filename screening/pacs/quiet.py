@@ -1,17 +1,13 @@
-"""Keep patients out of the DICOM libraries' logs and warnings."""
+"""Keep patients out of the network libraries' logs. `screening.imaging.decode` does the same for pydicom."""
 
 import logging
-import warnings
 
-from pydicom import config
 from pynetdicom import _config
 
 
 def quieten_libraries() -> None:
-    """They quote identifiers, malformed values and URLs. What matters is raised in this package's own words."""
+    """They quote identifiers and URLs. What matters is raised in this package's own words."""
     _config.LOG_HANDLER_LEVEL = "none"
     _config.LOG_REQUEST_IDENTIFIERS = _config.LOG_RESPONSE_IDENTIFIERS = False
-    config.settings.reading_validation_mode = config.IGNORE
-    warnings.filterwarnings("ignore", module=r"pydicom\b")
-    for name in ("pydicom", "pynetdicom", "urllib3"):
+    for name in ("pynetdicom", "urllib3"):
         logging.getLogger(name).setLevel(logging.CRITICAL + 1)

@@ -12,6 +12,7 @@ from screening.pacs.splitting import Search
 Fetch = Callable[[Sequence[InstanceRef], dict[str, bytes]], str]
 """Request instances of one series, put those that arrive in the dictionary, and say why any others did not."""
 
+GONE = "The archive no longer holds the instance."
 _BROKEN_IN_A_ROW = 3
 
 
@@ -78,7 +79,7 @@ class Reconciler:
                 # One bad instance can end a request for several, so each gets a request of its own.
                 yield from self._request([ref], broken)
             elif self._is_gone(ref):
-                yield Retrieved(ref, failure="The archive no longer holds the instance.")
+                yield Retrieved(ref, failure=GONE)
             elif isinstance(cause, BrokenRequestError):
                 broken.append((ref, cause))
             else:

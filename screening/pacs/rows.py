@@ -7,7 +7,8 @@ from datetime import date
 from typing import Literal
 
 from pydicom import Dataset
-from pydicom.multival import MultiValue
+
+from screening.imaging.decode import header
 
 Row = Mapping[str, str]
 """Values by DICOM keyword. What is absent or empty is left out."""
@@ -49,21 +50,8 @@ class Answer:
     cut: str | None = None
 
 
-def text_of(value: object) -> str:
-    parts = value if isinstance(value, list | MultiValue) else [value]
-    return "\\".join(str(part).strip(" \0") for part in parts if part is not None)
-
-
 def row_of(dataset: Dataset, keywords: Iterable[str] = HEADER_KEYS) -> Row:
-    row = {}
-    for keyword in keywords:
-        try:
-            text = text_of(dataset.get(keyword))
-        except Exception:  # noqa: BLE001  pydicom parses on access; a malformed value is an unknown one.
-            continue
-        if text:
-            row[keyword] = text
-    return row
+    return {keyword: text for keyword in keywords if (text := header.text(dataset, keyword))}
 
 
 def date_of(text: str | None) -> date | None:

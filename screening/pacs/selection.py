@@ -11,7 +11,7 @@ from screening.pacs.rows import Row, date_of, row_of
 from screening.results import Reason
 from screening.settings.pacs import SelectSettings
 
-OWN_MANUFACTURER = "screening"
+_OWN_MANUFACTURER = "screening"
 _UNITS_A_YEAR = {"D": 365.25, "W": 52.18, "M": 12, "Y": 1, "": 1}
 
 
@@ -79,7 +79,7 @@ def _class_reason(row: Row, select: SelectSettings, final: bool) -> Reason | Non
             if choice is True or (choice and _passes([row.get("StationName", "")], choice, final)):
                 return None
             return Reason("class_not_selected", f"This site does not screen {name} objects from this station.")
-    if row.get("Manufacturer") == OWN_MANUFACTURER:
+    if row.get("Manufacturer") == _OWN_MANUFACTURER:
         return Reason("own_result", "This object is a result of screening.")
     return Reason("not_a_photograph", "This kind of object is not a photograph.")
 

@@ -1,13 +1,17 @@
 """A DICOM server in the background, for the C-MOVE listener and the embedded PACS."""
 
+import socket
 import ssl
 import threading
 from collections.abc import Collection
+from contextlib import suppress
 from socketserver import BaseServer
 from typing import Any
 
 from pynetdicom import AE
 from pynetdicom.transport import ThreadedAssociationServer
+
+_RELEASE_S = 0.2
 
 
 class Server(ThreadedAssociationServer):
@@ -53,4 +57,8 @@ class Server(ThreadedAssociationServer):
         BaseServer.shutdown(self)
         self.server_close()
         for association in self.active_associations:
-            association.abort()
+            association.join(_RELEASE_S)
+            # An abort would wait for a peer that has stalled.
+            if association.dul.socket and (connection := association.dul.socket.socket):
+                with suppress(OSError):
+                    connection.shutdown(socket.SHUT_RDWR)

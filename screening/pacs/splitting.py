@@ -71,14 +71,6 @@ class Window:
         return [replace(self, patient=pattern) for pattern in [*patterns, ending] if pattern]
 
 
-@dataclass(frozen=True)
-class Listing:
-    """Rows by UID, and whether they are all there are."""
-
-    rows: dict[str, Row]
-    whole: bool
-
-
 class Lister:
     """Lists studies, series and instances. It remembers answers, so it serves one search only."""
 
@@ -91,21 +83,33 @@ class Lister:
         self.seen: dict[str, Row] = {}
         """Every study in any answer so far."""
 
-    def studies(self, window: Window, limit: int | None = None) -> Listing:
-        """Raises TooManyStudiesError once `limit` studies have been seen without reaching the end."""
+    def list_studies(self, window: Window, limit: int | None = None) -> bool:
+        """Add the window's studies to `seen`, and say whether each has turned up in an answer that was not capped.
+
+        Raises TooManyStudiesError once `limit` studies have been seen without reaching the end.
+        """
         self._limit = limit
         cap = self._cap
-        listing = self._list(window)
-        # Until a cap shows itself, the parts are a cheap sample that only serves to reveal it.
-        return listing if cap is not None or self._cap is None else self._list(window)
+        answers = self._explore(window)
+        if self._cap != cap:
+            # Until a cap shows itself, the parts are a cheap sample that only serves to reveal it.
+            answers = self._explore(window)
+        proven = _uids(answer for answer in answers if not self._is_capped(answer))
+        return proven == _uids(answers)
 
-    def members(self, level: Level, parents: Row, count: int | None) -> Listing:
-        """The series of a study or the instances of a series, of which the archive has stated `count`."""
+    def members(self, level: Level, parents: Row, count: int | None) -> dict[str, Row] | None:
+        """The series of a study or the instances of a series by UID, or None if some are out of reach.
+
+        `count` is how many the archive says there are. A capped list is asked for again, a number at a time.
+        """
         answer = self._ask(level, parents)
         rows = _by_uid(level, answer)
+        if not rows and not answer.cut:
+            # An order can be a study without series, but nothing is a series without instances.
+            return rows if count == 0 or (count is None and level == "SERIES") else None
         short = len(rows) < count if count else len(rows) == self._cap
-        if not answer.cut and not (short and len(rows) >= self._longest[level]):
-            return Listing(rows, True)
+        if not answer.cut and not (short and self._in_doubt(level, answer)):
+            return rows
         key = "SeriesNumber" if level == "SERIES" else "InstanceNumber"
         found: dict[str, Row] = {}
         whole = bool(rows)
@@ -121,7 +125,8 @@ class Lister:
             if news or number == 0:
                 waiting |= set(range(max(number - _NUMBER_GAP, 0), number + _NUMBER_GAP + 1))
             waiting -= asked
-        return Listing(rows | found, len(rows | found) >= count if count else whole and rows.keys() <= found.keys())
+        whole = len(rows | found) >= count if count else whole and rows.keys() <= found.keys()
+        return rows | found if whole else None
 
     def _ask(self, level: Level, keys: Row) -> Answer:
         answer = self._search(level, keys)
@@ -136,53 +141,53 @@ class Lister:
             self.seen |= _by_uid("STUDY", answer)
         return self._answers[window]
 
-    def _in_doubt(self, answer: Answer) -> bool:
-        return bool(answer.cut) or len(answer.rows) >= max(self._longest["STUDY"], SMALLEST_SILENT_CAP)
+    def _in_doubt(self, level: Level, answer: Answer) -> bool:
+        return bool(answer.cut) or len(answer.rows) >= max(self._longest[level], SMALLEST_SILENT_CAP)
 
-    def _list(self, window: Window) -> Listing:
+    def _is_capped(self, answer: Answer) -> bool:
+        return bool(answer.cut) or len(answer.rows) == self._cap == self._longest["STUDY"]
+
+    def _explore(self, window: Window) -> list[Answer]:
+        """The window's answer and, if that is in doubt, those of its parts."""
         answer = self._answer(window)
-        rows = _by_uid("STUDY", answer)
-        if not self._in_doubt(answer):
-            return Listing(rows, True)
-        if answer.cut and rows:
-            self._cap = len(answer.rows)
-        if not rows:
+        if not self._in_doubt("STUDY", answer):
+            return [answer]
+        if not answer.rows:
             # Some archives refuse a query with too many matches outright. Others refuse every query.
             parts = window.by_date() or (window.by_time() if window.patient == "*" else [])
             if not parts:
-                raise ArchiveError(f"The archive refuses a search ({answer.cut}). Ask its administrator to allow it.")
-            return self._join(answer, parts)
-
-        if window.by_date():
-            listings = [self._join(answer, window.by_date())]
-        elif window.seconds != _WHOLE_DAY:
-            listings = [self._join(answer, window.by_time())]
-        else:
-            alphabet = string.digits if self._cap is None else string.digits + string.ascii_letters
-            listings = [self._join(answer, window.by_patient(answer.rows, alphabet))]
-            if window.patient == "*" and (self._cap is not None or not listings[0].whole):
-                listings.append(self._join(answer, window.by_time()))
-        found = {uid: row for listing in listings for uid, row in listing.rows.items()}
-        if len(found) > len(rows):
+                raise refused(answer)
+            return self._explore_parts(answer, parts)
+        if answer.cut:
             self._cap = len(answer.rows)
-        capped = bool(answer.cut) or len(answer.rows) == self._cap
-        return Listing(found, not capped or any(part.whole and len(part.rows) == len(found) for part in listings))
 
-    def _join(self, answer: Answer, parts: list[Window]) -> Listing:
-        """The answer's rows with those of its parts. They are whole if the parts are, and leave none of it out."""
-        rows = _by_uid("STUDY", answer)
-        uids = [frozenset(_by_uid("STUDY", self._answer(part))) for part in parts]
-        if rows and all(part == rows.keys() for part in uids):
-            return Listing(rows, False)  # There are no parts, or the archive ignores the key that tells them apart.
-        found: dict[str, Row] = {}
-        whole = True
-        for index, part in enumerate(parts):
-            if uids[index] and uids[index] in uids[:index]:
-                continue  # The archive ignores case.
-            listing = self._list(part)
-            found |= listing.rows
-            whole &= listing.whole
-        return Listing(rows | found, whole and rows.keys() <= found.keys())
+        if window.seconds != _WHOLE_DAY:
+            return [answer, *self._explore_parts(answer, window.by_time())]
+        answers = self._explore_parts(answer, window.by_date() if window.patient == "*" else [])
+        if not answers:
+            alphabet = string.digits + (string.ascii_letters if self._is_capped(answer) else "")
+            answers = self._explore_parts(answer, window.by_patient(answer.rows, alphabet))
+            if window.patient == "*" and (self._is_capped(answer) or _uids(answers) != _uids([answer])):
+                answers += self._explore_parts(answer, window.by_time())
+        if len(_uids([answer, *answers])) > len(answer.rows):
+            self._cap = max(self._cap or 0, len(answer.rows))
+        return [answer, *answers]
+
+    def _explore_parts(self, whole: Answer, parts: list[Window]) -> list[Answer]:
+        uids = [_uids([self._answer(part)]) for part in parts]
+        if whole.rows and all(each == _uids([whole]) for each in uids):
+            return []  # The archive ignores the key that tells the parts apart.
+        # Two parts have the same matches only where the archive ignores case.
+        distinct = [part for index, part in enumerate(parts) if not uids[index] or uids[index] not in uids[:index]]
+        return [answer for part in distinct for answer in self._explore(part)]
+
+
+def refused(answer: Answer) -> ArchiveError:
+    return ArchiveError(f"The archive refuses a search ({answer.cut}). Ask its administrator to allow it.")
+
+
+def _uids(answers: Iterable[Answer]) -> set[str]:
+    return {uid for answer in answers for uid in _by_uid("STUDY", answer)}
 
 
 def _by_uid(level: Level, answer: Answer) -> dict[str, Row]:

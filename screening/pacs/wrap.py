@@ -1,5 +1,6 @@
 """Ordinary pictures as Ophthalmic Photography instances, for the demo and for tests."""
 
+from collections.abc import Mapping
 from datetime import date, time
 from io import BytesIO
 
@@ -45,9 +46,10 @@ def wrap_photograph(
     """
     dataset = Dataset()
     dataset.file_meta = FileMetaDataset()
-    dataset.update(dict.fromkeys(_EMPTY))
+    _fill(dataset, dict.fromkeys(_EMPTY))
     taken = _day(identity.study_date or date.today())
-    dataset.update(
+    _fill(
+        dataset,
         {
             "SpecificCharacterSet": "ISO_IR 192",
             "PatientName": identity.patient_name,
@@ -83,7 +85,7 @@ def wrap_photograph(
             "NumberOfFrames": 1,
             "FrameIncrementPointer": 0x00181063,
             "FrameTime": 0,
-        }
+        },
     )
     if identity.issuer:
         dataset.IssuerOfPatientID = identity.issuer
@@ -123,7 +125,8 @@ def _is_baseline_ycbcr(image: Image.Image) -> bool:
 
 def _set_jpeg(dataset: Dataset, jpeg: bytes, columns: int, rows: int) -> None:
     dataset.file_meta.TransferSyntaxUID = uid.JPEGBaseline8Bit
-    dataset.update(
+    _fill(
+        dataset,
         {
             "Rows": rows,
             "Columns": columns,
@@ -137,10 +140,15 @@ def _set_jpeg(dataset: Dataset, jpeg: bytes, columns: int, rows: int) -> None:
             "LossyImageCompression": "01",
             "LossyImageCompressionRatio": f"{rows * columns * 3 / len(jpeg):.2f}",
             "LossyImageCompressionMethod": "ISO_10918_1",
-        }
+        },
     )
     dataset.add_new("PixelData", "OB", encapsulate([jpeg]))
     dataset["PixelData"].is_undefined_length = True  # Without it, sending from memory breaks the association.
+
+
+def _fill(dataset: Dataset, values: Mapping[str, object]) -> None:
+    for keyword, value in values.items():
+        setattr(dataset, keyword, value)
 
 
 def _day(day: date | None) -> str:
@@ -149,5 +157,5 @@ def _day(day: date | None) -> str:
 
 def _snomed(value: str, meaning: str) -> Dataset:
     code = Dataset()
-    code.update({"CodeValue": value, "CodingSchemeDesignator": "SCT", "CodeMeaning": meaning})
+    _fill(code, {"CodeValue": value, "CodingSchemeDesignator": "SCT", "CodeMeaning": meaning})
     return code

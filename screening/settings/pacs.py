@@ -1,5 +1,6 @@
 """The `[pacs]` and `[select]` tables."""
 
+import re
 from pathlib import Path
 from typing import Annotated, Literal, Self
 from urllib.parse import urlsplit
@@ -25,11 +26,10 @@ def _ae_title(title: str) -> str:
 
 
 def _service_url(url: str) -> str:
-    parts = urlsplit(url)
-    if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0 or parts.query or parts.fragment:
-        raise ValueError("Give the root of the DICOMweb service, such as https://pacs.example.org/dicom-web.")
-    if "@" in parts.netloc:
+    if re.match(r"[^/]*//[^/]*@", url):
         raise ValueError("Give credentials as username and password, not in the URL, which appears in messages.")
+    if url and not re.fullmatch(r"https?://([\w.-]+|\[[\da-fA-F:]+\])(:\d{1,5})?(/[^\s?#]*)?", url):
+        raise ValueError("Give the root of the DICOMweb service, such as https://pacs.example.org/dicom-web.")
     return url.rstrip("/")
 
 
@@ -74,7 +74,7 @@ class PacsSettings(Section):
 
     host: str = ""
     port: Port = 104
-    called_ae: AeTitle = ""
+    called_ae: Annotated[str, AfterValidator(lambda title: title and _ae_title(title))] = ""
     calling_ae: AeTitle = "SCREENING"
     listener: ListenerSettings = ListenerSettings()
 
@@ -118,7 +118,7 @@ class PacsSettings(Section):
         for key, protocol in (("url", "dicomweb"), ("folder", "folder"), ("send_folder", "folder")):
             if getattr(self, key) and self.protocol != protocol:
                 raise ValueError(f'{key} needs protocol = "{protocol}".')
-        if self.tls and self.url.lower().startswith("http:"):
+        if self.tls and self.url.startswith("http:"):
             raise ValueError("[pacs.tls] needs a url that starts with https.")
         if self.tls and self.protocol == "c-move" and not (self.tls.cert_file and self.tls.ca_file):
             raise ValueError("C-MOVE over TLS needs cert_file and ca_file: the listener is a TLS server.")

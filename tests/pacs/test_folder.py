@@ -1,0 +1,82 @@
+import os
+import shutil
+from datetime import timedelta
+
+import pytest
+from pydicom import uid
+
+from screening.errors import ArchiveError
+from screening.settings.pacs import PacsSettings
+from tests.pacs import studies
+from tests.pacs.studies import PIXELS, WEEK, check, found, photograph, result, retrieved, send, uids
+from tests.support.servers import file_bytes
+
+
+def folder_of(path, datasets, **changes):
+    for index, dataset in enumerate(datasets):
+        (path / str(index % 2)).mkdir(parents=True, exist_ok=True)
+        (path / str(index % 2) / f"Doe_Jane_{index}").write_bytes(file_bytes(dataset))
+    return PacsSettings(protocol="folder", folder=path, **changes)
+
+
+def test_files_are_selected_as_on_a_pacs_and_read_byte_for_byte(tmp_path):
+    deflated = photograph(4, picture=PIXELS)
+    deflated.file_meta.TransferSyntaxUID = uid.DeflatedExplicitVRLittleEndian
+    past_midnight = [photograph(1, 1, day=WEEK[1]), photograph(1, 2, day=WEEK[1] + timedelta(1))]
+    wanted = [*past_midnight, photograph(2, day=None), deflated]
+    others = [result(), photograph(5, PatientBirthDate="20200101"), photograph(6, day=WEEK[0] - timedelta(1))]
+    pacs = folder_of(tmp_path, [*wanted, *others, wanted[0]])
+    check(pacs)
+    assert found(pacs) == uids(wanted)
+    assert [answer.data for answer in retrieved(pacs, wanted)] == [file_bytes(dataset) for dataset in wanted]
+
+
+def test_damaged_files_are_counted_but_never_named(tmp_path, caplog):
+    pacs = folder_of(tmp_path, [photograph()])
+    (tmp_path / "Doe_John.dcm").write_bytes(file_bytes(photograph(2))[:400])
+    (tmp_path / "notes.txt").write_text("No DICOM.")
+    os.mkfifo(tmp_path / "pipe")
+    assert found(pacs) == uids([photograph()])
+    assert "lack their UIDs: 1." in caplog.text
+    assert "Doe" not in caplog.text
+
+
+def test_gone_and_large_files_fail_alone(tmp_path):
+    pacs = folder_of(tmp_path, [photograph(1), studies.large_photograph(2)], max_object_mb=1)
+    good, large, gone = retrieved(pacs, [photograph(1), photograph(2), photograph(3)])
+    assert good.data
+    assert "max_object_mb" in large.failure
+    assert "no longer holds" in gone.failure
+
+
+def test_a_reused_file_name_never_gives_another_patients_photograph(tmp_path):
+    with studies.archive(folder_of(tmp_path, [photograph(1)])) as archive:
+        (study,) = archive.find(*WEEK)
+        folder_of(tmp_path, [photograph(2)])
+        (answer,) = archive.retrieve(study.instances)
+    assert answer.data is None
+
+
+@pytest.mark.parametrize("ask", [check, found, lambda pacs: retrieved(pacs, [photograph()])])
+def test_a_missing_folder_is_no_quiet_night(tmp_path, ask):
+    with pytest.raises(ArchiveError, match="mounted"):
+        ask(PacsSettings(protocol="folder", folder=tmp_path / "share"))
+
+
+def test_a_folder_that_vanishes_is_not_blamed_on_the_instances(tmp_path):
+    with studies.archive(folder_of(tmp_path / "share", [photograph()])) as archive:
+        (study,) = archive.find(*WEEK)
+        shutil.rmtree(tmp_path / "share")
+        with pytest.raises(ArchiveError, match="mounted"):
+            list(archive.retrieve(study.instances))
+
+
+def test_results_go_to_their_own_folder_under_their_uid(tmp_path):
+    data = file_bytes(result())
+    with pytest.raises(ArchiveError, match="send_folder"):
+        send(folder_of(tmp_path, []), data)
+    for _ in range(2):
+        send(folder_of(tmp_path / "in", [], send_folder=tmp_path), data)
+    (path,) = tmp_path.iterdir()
+    assert (path.name, path.read_bytes()) == (f"{result().SOPInstanceUID}.dcm", data)
+    assert not path.stat().st_mode & 0o007
