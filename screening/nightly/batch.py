@@ -55,6 +55,10 @@ def _take(database: Database, shift: Shift, entries: Sequence[Entry], size: int)
     for first in range(0, len(entries), size):
         by_ref = {_ref(entry): entry for entry in entries[first : first + size]}
         answers, outage = _retrieve(shift, [*by_ref])
+        # Asked for once more, so that a hiccup does not earn a study an incomplete report.
+        if missing := [each.ref for each in answers if each.data is None and not by_ref[each.ref].failing_since]:
+            second, outage = ([], outage) if outage else _retrieve(shift, missing)
+            answers = [answer for answer in answers if answer.ref not in missing] + second
         if arrived := [(by_ref[answer.ref], answer.data) for answer in answers if answer.data is not None]:
             read_instances(database, shift, arrived)
         for answer in answers:

@@ -122,7 +122,7 @@ def note_unretrieved(connection: Connection, entry: Entry, failure: str, give_up
     """The instance keeps waiting, and is asked for on every run, unless it is given up."""
     if give_up:
         state = InstanceState.DONE if entry.state == InstanceState.STALE else InstanceState.LOST
-        _change(connection, entry, state=state, failure=failure if state == InstanceState.LOST else None)
+        _change(connection, entry, state=state, failure=failure, failing_since=None, read_at=now())
     elif entry.failing_since is None:
         _change(connection, entry, failure=failure, failing_since=now())
 
