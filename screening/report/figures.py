@@ -45,7 +45,7 @@ def on_page(picture: Picture, place: Box, stored: Floats) -> Floats:
 
 
 def _edged(page: Page, points: Sequence[Sequence[float]], colour: str, width: float, dash: Sequence[float]) -> None:
-    page.line(points, "ink", width + 0.8, dash)
+    page.line(points, "black", width + 0.8, dash)
     page.line(points, colour, width, dash)
 
 
@@ -56,6 +56,6 @@ def _draw(page: Page, box: Box, picture: Picture | None, caption: str, absent: s
         note = Text(say(absent), 8, colour="muted")
         page.write(note, box.x + box.width / 2, box.y + box.height / 2 + 3, box.width - 8, align=1)
         return box
-    page.rectangle(box, fill="ink")
+    page.rectangle(box, fill="black")
     page.write(Text(say(caption), 7, colour="muted"), box.x, box.bottom + 8.5, box.width)
     return page.jpeg(picture.jpeg, box)

@@ -8,7 +8,7 @@ from functools import cache
 from pathlib import Path
 
 from PIL import Image, ImageOps
-from reportlab.lib.colors import Color, HexColor
+from reportlab.lib.colors import Color, HexColor, black, white
 from reportlab.lib.pagesizes import A4, LETTER
 
 from screening.assets import asset_folder
@@ -86,7 +86,7 @@ def _colours(path: Path | None) -> dict[str, Color]:
     for key, value in changes.items():
         if not re.fullmatch(r"#[0-9a-fA-F]{6}", value):
             raise UsageError(f"{path}: {key} must be a colour written as #RRGGBB.")
-    return {"paper": HexColor("#ffffff")} | {key: HexColor(value) for key, value in (shipped | changes).items()}
+    return {"paper": white, "black": black} | {key: HexColor(value) for key, value in (shipped | changes).items()}
 
 
 def _logo(path: Path) -> bytes:
