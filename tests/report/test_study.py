@@ -1,8 +1,8 @@
+import gc
 import re
 import subprocess
 import tomllib
 from dataclasses import replace
-from functools import cache
 from itertools import combinations
 
 import numpy as np
@@ -28,6 +28,13 @@ from tests.report.cases import CASES, LEFT, PATIENT, RIGHT, measured, report, un
 from tests.support.needs import program
 
 
+@pytest.fixture(autouse=True, scope="module")
+def _free_pages():
+    """PDFium complains at exit of pages that the garbage collector has not reached."""
+    yield
+    gc.collect()
+
+
 def page_of(content, **options):
     document = pdfium.PdfDocument(render_study_report(content, ReportSettings(**options)))
     assert len(document) == 1
@@ -41,7 +48,6 @@ def text_of(page, half=None):
     return " ".join(page.get_textpage().get_text_bounded(**bounds).split())
 
 
-@cache
 def case(name):
     return page_of(CASES[name]())
 
