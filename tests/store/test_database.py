@@ -1,3 +1,4 @@
+import os
 import stat
 
 import pytest
@@ -107,3 +108,14 @@ def test_a_damaged_file_is_an_error_with_its_cause(site):
     (site.settings.data_dir / "screening.sqlite").write_text("no database" * 100)
     with pytest.raises(DatabaseError, match="not a database"):
         site.run()
+
+
+@on_sqlite
+def test_root_keeps_out_of_another_users_site(site, monkeypatch):
+    site.settings.data_dir.mkdir()
+    if os.geteuid() == 0:
+        os.chown(site.settings.data_dir, 65534, -1)
+    monkeypatch.setattr(os, "geteuid", lambda: 0)
+    with pytest.raises(UsageError, match="not as root"):
+        site.run()
+    assert list(site.settings.data_dir.iterdir()) == []
