@@ -29,7 +29,7 @@ def demo(
     shown = run_demo(out, studies_of(images) if images else sample_studies(), model, device)
     typer.echo("\n".join([*describe_run(shown.run), ""]))
     for name, outcome, file_name in shown.studies:
-        typer.echo(f"{display_name(name):28} {outcome.replace('_', ' '):12} {file_name}")
+        typer.echo(f"{display_name(name):30} {outcome.replace('_', ' '):12} {file_name}")
     typer.echo(f"\nFor the numbers: screening export --config {shlex.quote(str(shown.config))}")
     if shown.studies:
         typer.echo(f"The PDFs are in {shown.reports_dir}")

@@ -22,6 +22,9 @@ from screening.results import Eye, Identity
 
 logger = logging.getLogger(__name__)
 
+_SAMPLE_DISC = (218, 643, 112)
+"""Centre and radius, in pixels."""
+
 
 def sample_photograph() -> Pixels:
     """A healthy left eye (Mikael Häggström, CC0), which scikit-image ships."""
@@ -33,6 +36,7 @@ def sample_studies() -> list[Dataset]:
     right = np.ascontiguousarray(left[:, ::-1])
     cases: dict[str, dict[Eye, np.ndarray]] = {
         "Both eyes": {Eye.RIGHT: right, Eye.LEFT: left},
+        "Cup enlarged digitally": {Eye.RIGHT: right, Eye.LEFT: _with_larger_cup(left)},
         "Blurred left eye": {Eye.RIGHT: right, Eye.LEFT: cv2.GaussianBlur(left, (0, 0), 25)},
         "No left eye": {Eye.RIGHT: right},
     }
@@ -58,6 +62,15 @@ def studies_of(folder: Path) -> Iterator[Dataset]:
             yield wrap_photograph(_jpeg(photograph.pixels), identity, photograph.eye)
     if not number:
         raise UsageError(f"{folder} holds no colour photograph that can be read.")
+
+
+def _with_larger_cup(pixels: Pixels) -> np.ndarray:
+    """The middle of the sample's disc, magnified towards its margin."""
+    rows, columns = np.indices(pixels.shape[:2], dtype=np.float32)
+    x, y, radius = _SAMPLE_DISC
+    reach = np.hypot(columns - x, rows - y) / radius
+    scale = np.minimum(0.3 + 0.7 * reach**6, 1)
+    return cv2.remap(pixels, x + (columns - x) * scale, y + (rows - y) * scale, cv2.INTER_CUBIC)
 
 
 def _demo_patient(number: int, name: str) -> Identity:

@@ -1,5 +1,6 @@
 """Opening a site's database, and the lock that keeps two runs apart."""
 
+import os
 import sqlite3
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -90,7 +91,7 @@ class Database:
         """Be the only run or erasure, on an up-to-date schema. The locks die with the process."""
         with ExitStack() as stack:
             try:
-                make_private(self.folder)
+                _claim(self.folder)
                 stack.enter_context(FileLock(self.folder / "run.lock", timeout=0))
                 if not self.is_sqlite:
                     self._lock_server(stack)
@@ -122,9 +123,12 @@ class Database:
             raise ScreeningError(f"data_dir {self.folder} is private. Run this as the user who owns it.") from None
 
 
-def make_private(folder: Path) -> None:
+def _claim(folder: Path) -> None:
     """Create data_dir, or take other users' access to it away."""
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    # One run as root would leave locks and report folders that the nightly user cannot write to.
+    if os.geteuid() == 0 and folder.stat().st_uid != 0:
+        raise UsageError(f"data_dir {folder} belongs to another user. Run this as that user, not as root.")
     if folder.stat().st_mode & 0o077:
         folder.chmod(0o700)
 
