@@ -1,12 +1,12 @@
 """Sending a study's result objects. Each is stored with its UIDs first, so that a retry sends the same bytes."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import astuple
 
 from screening.delivery.objects import build_object
 from screening.delivery.verdict import decide
-from screening.errors import ScreeningError
+from screening.errors import ArchiveError, ScreeningError
 from screening.pacs.faults import ObjectRefusedError
 from screening.pacs.objects import ObjectRef, encode
 from screening.settings.site import Settings
@@ -18,21 +18,32 @@ from screening.store.reports import latest_report
 logger = logging.getLogger(__name__)
 
 
+class UndeliveredError(ArchiveError):
+    """Sending broke down, for more than one object as far as anyone can tell."""
+
+
 def send_objects(
-    database: Database, settings: Settings, active: Judge, study_id: int, send: Callable[[bytes], None]
+    database: Database,
+    settings: Settings,
+    active: Judge,
+    study_id: int,
+    kinds: Collection[str],
+    send: Callable[[bytes], None],
 ) -> None:
     """A refused object waits for the next run and holds up no other. An outage raises."""
     with database.reading() as connection:
-        waiting = outbox.unsent_objects(connection, study_id, settings.send.kinds)
+        waiting = outbox.unsent_objects(connection, study_id, kinds)
     for unsent in waiting:
         try:
             if (data := unsent.data or _build(database, settings, active, unsent)) is None:
                 continue
             send(data)
-        except ObjectRefusedError as error:
-            logger.error("A result was not delivered. %s", error, extra={"fields": {"kind": unsent.kind}})
+        except ArchiveError as error:
             with database.writing() as connection:
-                outbox.note_refused(connection, unsent, str(error))
+                outbox.note_undelivered(connection, unsent, str(error))
+            if not isinstance(error, ObjectRefusedError):
+                raise UndeliveredError(str(error)) from None
+            logger.error("A result was not delivered. %s", error, extra={"fields": {"kind": unsent.kind}})
         else:
             with database.writing() as connection:
                 outbox.note_sent(connection, unsent)

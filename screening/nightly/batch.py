@@ -22,8 +22,8 @@ from screening.store.tables import now
 logger = logging.getLogger(__name__)
 
 
-def handle_batch(shift: Shift, study_ids: Sequence[int], one_by_one: bool = False) -> None:
-    """Retrieve, analyse and store the studies' waiting instances; then judge each study, report on it and send that."""
+def handle_batch(shift: Shift, study_ids: Sequence[int], kinds: Sequence[str], one_by_one: bool) -> None:
+    """Retrieve, analyse and store the studies' waiting instances; judge each study; send these `kinds` of result."""
     settings = shift.settings
     size = 1 if one_by_one else settings.run.batch_size
     with Database(settings) as database:
@@ -38,7 +38,7 @@ def handle_batch(shift: Shift, study_ids: Sequence[int], one_by_one: bool = Fals
             issue_report(database, settings, shift.judge, study_id)
             heartbeat()
         for study_id in study_ids:
-            send_objects(database, settings, shift.judge, study_id, partial(_send, shift))
+            send_objects(database, settings, shift.judge, study_id, kinds, partial(_send, shift))
 
 
 def report_referrals(shift: Shift) -> None:

@@ -14,6 +14,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 
 from screening.delivery.folder import update_folder
+from screening.delivery.sending import UndeliveredError
 from screening.errors import ScreeningError, UsageError
 from screening.nightly.access import Shift
 from screening.nightly.batch import handle_batch
@@ -62,41 +63,51 @@ class Dispatcher:
         self._outages = self._set_aside = 0
         self._suspects: set[int] = set()
         self._harmed: set[int] = set()
-        self._machine_works = False
+        self._machine_works = self._sending_deferred = False
 
     def work_off(self) -> None:
         """Handle every study that has work waiting. Raises if the stop time or a lasting fault leaves some undone."""
+        kinds = self._shift.settings.send.kinds
+        self._go_through("Screening", kinds, insist=False)
+        # Trouble with sending holds up no screening, and trouble with the other kinds no PDF.
+        for kind in kinds if self._sending_deferred else ():
+            self._go_through("Sending", (kind,), insist=True)
+
+    def _go_through(self, activity: str, kinds: tuple[str, ...], insist: bool) -> None:
+        """Without `insist`, the first breakdown in sending ends all sending for this pass."""
         settings = self._shift.settings
         with self._database.reading() as connection:
-            due = ledger.due_studies(connection, settings.send.kinds)
+            due = ledger.due_studies(connection, kinds)
         if not due:
             return
-        logger.info("Screening.", extra={"fields": {"studies": len(due), "instances": sum(n for _, n in due)}})
+        logger.info("%s.", activity, extra={"fields": {"studies": len(due), "instances": sum(n for _, n in due)}})
         self._queue.extend(make_batches(due, settings.run.batch_size, self._workers))
         running: dict[Future[None], Batch] = {}
         fault: ScreeningError | None = None
-        with progress_bar("Screening studies", len(due)) as advance:
+        with progress_bar(activity, len(due)) as advance:
             while True:
                 while self._queue and len(running) < self._workers and not (fault or self._is_time_to_stop()):
                     batch = replace(self._queue.popleft(), outages=self._outages)
-                    running[self._executor.submit(handle_batch, self._shift, batch.study_ids, batch.one_by_one)] = batch
+                    future = self._executor.submit(handle_batch, self._shift, batch.study_ids, kinds, batch.one_by_one)
+                    running[future] = batch
                 if not running:
                     break
                 # A folder that cannot be written to stops no screening; the run's last step reports it.
                 with suppress(ScreeningError):
                     update_folder(self._database, settings.reports_dir)
                 for future in wait(running, return_when=FIRST_COMPLETED).done:
-                    batch = running.pop(future)
-                    try:
-                        future.result()
-                    except UsageError:
-                        raise
-                    except ScreeningError as error:
-                        fault = fault or self._recover(batch, error)
-                    else:
+                    batch, error = running.pop(future), future.exception()
+                    if isinstance(error, UndeliveredError) and not insist:
+                        logger.warning("%s Sending waits until all studies are screened.", error)
+                        kinds, error, self._sending_deferred = (), None, True
+                    if error is None:
                         self._outages = 0
                         self._machine_works |= self._harmed.isdisjoint(batch.study_ids)
                         advance(len(batch.study_ids))
+                    elif isinstance(error, ScreeningError) and not isinstance(error, UsageError):
+                        fault = fault or self._recover(batch, error)
+                    else:
+                        raise error
         if fault:
             raise fault
         if self._queue:

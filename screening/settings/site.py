@@ -50,6 +50,12 @@ class Settings(Section):
             )
         return self
 
+    @model_validator(mode="after")
+    def _results_have_somewhere_to_go(self) -> Self:
+        if self.send.kinds and self.pacs.protocol == "folder" and self.pacs.send_folder is None:
+            raise ValueError("with a folder as the archive, [send] needs pacs.send_folder")
+        return self
+
     @property
     def metrics_file(self) -> Path:
         return self.monitoring.metrics_file or self.data_dir / "screening.prom"

@@ -74,5 +74,5 @@ def note_sent(connection: Connection, unsent: Unsent) -> None:
         audit.record(connection, "object_sent", unsent.study_id, kind=unsent.kind, instance_uid=uid)
 
 
-def note_refused(connection: Connection, unsent: Unsent, failure: str) -> None:
+def note_undelivered(connection: Connection, unsent: Unsent, failure: str) -> None:
     connection.execute(update(outbox).where(outbox.c.id == unsent.id).values(tries=outbox.c.tries + 1, failure=failure))

@@ -51,6 +51,20 @@ def test_a_refused_kind_holds_up_no_other_and_waits_for_the_next_run(site):
     assert site.run().good and counts(site) == [1, 1, 2]
 
 
+@on_sqlite
+def test_an_archive_that_hangs_up_on_one_kind_holds_up_neither_screening_nor_the_pdfs(site):
+    site.configure(send=EVERYTHING, run={"batch_size": 1})
+    for _ in range(8):
+        site.add(left=None)
+
+    def hang_up_on_segmentations(pacs, event):
+        return abort(pacs, event) if event.request.AffectedSOPClassUID == SegmentationStorage else None
+
+    site.pacs.on_store = hang_up_on_segmentations
+    assert not site.run().good
+    assert (len(site.files), counts(site)) == (8, [8, 8, 0])
+
+
 def test_a_retry_sends_the_very_same_bytes(site):
     site.configure(send={"pdf": True})
     site.add()

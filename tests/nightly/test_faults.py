@@ -82,13 +82,13 @@ def die_on(site, monkeypatch, suspects_of):
     """Have batches end as a worker's death does, with the suspects that the function gives, until it gives None."""
     handle = dispatch.handle_batch
 
-    def handle_or_die(shift, study_ids, one_by_one):
+    def handle_or_die(shift, study_ids, *options):
         pending = [
             row.id for row in site.table(tables.instances) if row.state == "pending" and row.study_id in study_ids
         ]
         if pending and (suspects := suspects_of(pending)) is not None:
             raise WorkerLostError("The worker died (Killed).", tuple(suspects))
-        handle(shift, study_ids, one_by_one)
+        handle(shift, study_ids, *options)
 
     monkeypatch.setattr(dispatch, "handle_batch", handle_or_die)
 

@@ -222,8 +222,8 @@ def test_a_redo_that_cannot_retrieve_loses_no_referral(site):
 
 @on_sqlite
 def test_skipped_pictures_are_results_and_only_a_screening_visit_gets_a_report(site):
-    site.configure(send={"pdf": True}, select={"stations": ["FUNDUS"]})
-    site.pacs.omit = ("StationName",)
+    # With a "?", the choice is left to the retrieved header.
+    site.configure(send={"pdf": True}, select={"stations": ["FUNDU?"]})
     infrared = photograph(visit(), Eye.RIGHT)
     infrared.ImageType = ["ORIGINAL", "PRIMARY", "", "INFRARED"]
     site.pacs.add(infrared)

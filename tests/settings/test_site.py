@@ -64,6 +64,7 @@ def test_the_stop_time(load, written):
         (f'{PACS}[run]\nstop_at = "06:00Z"', "without a zone"),
         (f'{PACS}[run]\ncharset = "gbk?"', "give a DICOM term"),
         (f"{PACS}[retention]\ndays = 30", "screened again"),
+        ('[pacs]\nprotocol = "folder"\nfolder = "a"\n[send]\npdf = true', "needs pacs.send_folder"),
         (f"{PACS}[referral]\nvcdr = 70", "referral.vcdr: "),
     ],
 )

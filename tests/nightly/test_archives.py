@@ -1,0 +1,46 @@
+"""The job through each protocol, and from real photographs to PDFs."""
+
+import csv
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from screening.pacs.wrap import wrap_photograph
+from screening.results import Eye
+from tests.support.needs import data_folder
+from tests.support.orthanc import Orthanc
+from tests.support.site import ColourPool, Site, on_sqlite, pdf_text, photograph, visit
+
+
+@on_sqlite
+@pytest.mark.parametrize("protocol", ["c-move", "dicomweb"])
+def test_two_workers_share_one_archive(site, protocol):
+    studies = [visit() for _ in range(4)]
+    with Orthanc(photograph(study, eye) for study in studies for eye in Eye) as orthanc:
+        pacs = orthanc.settings_for(protocol).model_dump(mode="json", exclude_defaults=True)
+        site.configure(pacs=pacs, send={"pdf": True, "sr": True, "seg": True}, run={"workers": 2, "batch_size": 2})
+        run = site.run(executor=ColourPool(2, 120))
+        assert (run.state, run.counts["sent"], len(orthanc.instance_uids)) == ("complete", 16, 24)
+        # Its own results are now in the studies, and are not taken for input.
+        assert not any(site.run().counts.values())
+    assert site.filed_outcomes == ["no_referral"] * 4
+
+
+def test_real_photographs_go_from_orthanc_to_rows_and_reports(tmp_path):
+    data = data_folder()
+    with (data / "drishti" / "test.csv").open() as manifest:
+        files = [data / "drishti" / row["image"] for row in csv.DictReader(manifest)]
+    files += sorted((data / "camera").glob("*.jpg"))
+    datasets = (wrap_photograph(file.read_bytes(), visit(file.stem), Eye.RIGHT) for file in files)
+    with Orthanc(datasets) as orthanc:
+        site = Site(tmp_path, orthanc)
+        program = Path(sys.executable).with_name("screening")
+        subprocess.run([program, "run", "--config", site.config], check=True, timeout=900)
+    rows = site.rows()
+    assert sorted(row["patient_id"] for row in rows) == sorted(file.stem for file in files)
+    assert sum(bool(row["vcdr"]) for row in rows) >= 0.9 * len(files)
+    referred = [pdf_text(path) for path in site.files if path.name.startswith("refer_")]
+    assert len(site.files) == len(files) and len(referred) == sum(row["outcome"] == "refer" for row in rows) > 0
+    assert all("Refer for glaucoma assessment" in text for text in referred)
