@@ -1,1 +1,1 @@
-"""Glaucoma screening of fundus photographs, from PACS to PDF."""
+"""Glaucoma screening of fundus photographs, from PACS to PDF. docs/analysis.md shows the Python API."""

@@ -38,7 +38,7 @@ class Analyzer:
         folder = Path(model) if model else None
         metadata = read_metadata(folder)
         self.model_name, self.model_hash, self.calibration = metadata.name, metadata.hash, metadata.calibration
-        self.thresholds = thresholds_of(metadata.calibration, rules or ReferralSettings())
+        self.thresholds = metadata.thresholds(rules or ReferralSettings())
         self.networks = build_networks(metadata.shapes, choose_device(device), weight_files(folder))
         self.batch_size = 64 if self.networks.device.type == "cuda" else 4
 
@@ -50,10 +50,6 @@ class Analyzer:
             for photograph, observation in zip(batch, observe(self.networks, batch, View(view)), strict=True):
                 results.append(conclude(photograph, observation, self.calibration, self.thresholds))
         return results
-
-
-def thresholds_of(calibration: Calibration, rules: ReferralSettings) -> Thresholds:
-    return Thresholds(calibration.score.threshold, rules.vcdr, rules.rim, rules.asymmetry)
 
 
 def conclude(

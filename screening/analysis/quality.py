@@ -12,6 +12,7 @@ from screening.analysis.measure import vertical_ratio
 from screening.analysis.segment import Segmentation
 from screening.imaging.outlines import area, centre, extent, fill_outline
 from screening.imaging.photograph import Floats, Pixels
+from screening.imaging.window import field_of_view
 from screening.results import Reason, View
 
 MIN_CONFIDENCE = 0.5
@@ -20,15 +21,17 @@ MIN_DIAMETER = 32
 MIN_BRIGHTNESS = 40
 """The disc's brightest channel, of 255."""
 MAX_CLIPPED = 0.8
-"""The share of the disc whose green is white."""
+"""The share of the disc whose green is clipped. In the brightest real discs it is about a half."""
+HALO_CLIPPED, HALO_SHARE = 0.15, 0.26
+"""A "disc" with a clipped core that spans this share of the field is the halo of a reflection."""
 MAX_FLAW = 0.5
 MIN_AGREEMENT = 0.7
 """The overlap of the two networks' discs, as intersection over union."""
 MAX_ELONGATION = 2.0
 
 _ADVICE = {
-    "not_fundus": "This is not a colour fundus photograph. Retake the retina with the optic disc in view.",
-    "no_disc": "No optic disc was found. Retake with the disc well inside the field.",
+    "not_fundus": "No retina can be made out. If this is a fundus photograph, check focus and flash, and retake.",
+    "no_disc": "No optic disc was found. Retake with the disc in the field, in focus, and clear of lid and glare.",
     "too_small": "The disc has too few pixels. Send the photograph at its full size.",
     "disc_cut": "The edge of the field cuts the disc. Retake with the disc nearer the centre.",
     "dark": "The disc is too dark. Retake with more flash or a wider pupil.",
@@ -61,9 +64,11 @@ def find_flaws(pixels: Pixels, drawn: Segmentation, view: View) -> tuple[Reason,
     inside = drawn.crop[disc] if disc.any() else drawn.crop.reshape(-1, 3)
     brightness = float(inside.mean(axis=0).max())
     found = {flaw: chance >= MAX_FLAW for flaw, chance in drawn.flaws.items()}
-    found["glare"] |= (inside[:, 1] >= 250).mean() > MAX_CLIPPED
+    clipped, diameter = (inside[:, 1] >= 240).mean(), extent(drawn.outlines[0]).mean()
+    halo = view == View.PHOTOGRAPH and clipped > HALO_CLIPPED and diameter > HALO_SHARE * field_of_view(pixels).side
+    found["glare"] |= clipped > MAX_CLIPPED or halo
     found["dark"] = brightness < MIN_BRIGHTNESS
-    found["too_small"] = extent(drawn.outlines[0]).mean() < MIN_DIAMETER
+    found["too_small"] = diameter < MIN_DIAMETER
     found["disc_cut"] = _is_cut(pixels, drawn.outlines[0], brightness, view)
     if codes := [code for code in _ADVICE if found.get(code)]:
         return ungradable(*codes)

@@ -59,7 +59,8 @@ def run_level_set(level_set: DeepLevelSet, inputs: Tensor, prompt: Prompt) -> tu
     """The reading, and the level sets before and after the evolution."""
     with mixed_precision(inputs.device):
         reading = level_set.read(inputs)
-        return reading, *level_set(reading, prompt)
+        initial, final = level_set(reading, prompt)
+    return reading, initial, final
 
 
 def _cut_crops(networks: Networks, pictures: Sequence[Pixels], windows: Sequence[Window]) -> list[Pixels]:
@@ -87,7 +88,7 @@ def segment(networks: Networks, pictures: Sequence[Pixels], discs: Sequence[Wind
     prompt = make_prompt(polar_radii(logits), networks.level_set.shape.size // 2)
     reading, _, phi = run_level_set(networks.level_set, inputs, prompt)
 
-    refined, polar, own = (trace(_unmirror(field)).cpu().numpy() for field in (phi, prompt.phi, reading.phi))
+    refined, polar, own = (trace(_unmirror(field)).cpu().double().numpy() for field in (phi, prompt.phi, reading.phi))
     cup = logits[-1, :, 1].sigmoid()
     softness = _both(2 * SPAN * (cup * (1 - cup)).mean((1, 2))).mean(0).tolist()
     glaucoma = _both(reading.glaucoma).mean(0).tolist()
@@ -97,7 +98,9 @@ def segment(networks: Networks, pictures: Sequence[Pixels], discs: Sequence[Wind
         Segmentation(
             window,
             crops[i],
-            *(window.to_picture(outlines[i].astype(float)) for outlines in (refined, polar, own)),
+            outlines=window.to_picture(refined[i]),
+            polar_outlines=window.to_picture(polar[i]),
+            unprompted_outlines=window.to_picture(own[i]),
             softness=softness[i],
             glaucoma=glaucoma[i],
             right_eye=right_eye[i],

@@ -31,6 +31,8 @@ def judge_study(results: Sequence[PhotographResult], rules: ReferralSettings, un
         text = f"The eyes' vCDRs differ by {asymmetry:.2f}, at or above {rules.asymmetry:.2f}."
         referrals.append(Reason("asymmetry", text))
     gaps = _missing_eyes(chosen, rules.accept_one_eye)
+    if not gaps and not rules.accept_one_eye and _same_eye(chosen[Eye.RIGHT], chosen[Eye.LEFT]):
+        gaps.append(Reason("same_eye", "Both photographs seem to show the same eye. Check them, and retake the other."))
     if unread := unfinished + sum(result.outcome == Outcome.ERROR for result in results):
         gaps.append(Reason("unfinished", f"{unread} of the study's images could not be retrieved or read."))
 
@@ -53,6 +55,11 @@ def _asymmetry(right: PhotographResult | None, left: PhotographResult | None) ->
         return None
     # Rounded so that 0.6 - 0.4 reaches a threshold of 0.2.
     return round(abs(right.measures.vcdr - left.measures.vcdr), 6)
+
+
+def _same_eye(right: PhotographResult, left: PhotographResult) -> bool:
+    """Swapped labels still cover both eyes; two pictures of one eye do not."""
+    return right.eye_inferred is not None and right.eye_inferred == left.eye_inferred
 
 
 def _missing_eyes(chosen: dict[Eye | None, PhotographResult], accept_one_eye: bool) -> list[Reason]:

@@ -1,13 +1,20 @@
 """The `screening` command."""
 
-import importlib.util
 import sys
 
 import typer
 
+from screening.cli.analyze import analyze
+from screening.cli.demo import demo
+from screening.cli.doctor import doctor
+from screening.cli.erase import erase
+from screening.cli.evaluate import evaluate
+from screening.cli.export import export
+from screening.cli.init import init
+from screening.cli.run import run
+from screening.cli.status import status
+from screening.cli.train import train
 from screening.errors import ScreeningError
-
-COMMANDS = ("demo", "init", "doctor", "run", "analyze", "status", "export", "erase", "train", "evaluate")
 
 # Local variables hold patient data, so tracebacks must not show them.
 app = typer.Typer(
@@ -17,9 +24,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for name in COMMANDS:
-    if importlib.util.find_spec(f"screening.cli.{name}"):
-        app.command(name)(getattr(importlib.import_module(f"screening.cli.{name}"), name))
+for command in (demo, init, doctor, run, analyze, status, export, erase, train, evaluate):
+    app.command()(command)
 
 
 def main() -> None:
@@ -28,3 +34,7 @@ def main() -> None:
     except ScreeningError as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(error.exit_code)
+    except OSError as error:
+        # Without the file's name, which may be a patient's.
+        print(f"Error: A file or folder cannot be used: {error.strerror}.", file=sys.stderr)
+        sys.exit(1)

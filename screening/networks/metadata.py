@@ -10,6 +10,8 @@ from pydantic import Field, PrivateAttr, ValidationError
 from screening.assets import asset_folder
 from screening.errors import UsageError
 from screening.networks.shapes import PARTS, Part, Shapes
+from screening.results import Thresholds
+from screening.settings.analysis import ReferralSettings
 from screening.settings.section import Section
 
 FORMAT = 1
@@ -48,6 +50,9 @@ class Metadata(Section):
     def hash(self) -> str:
         """Names the weights and the calibration together."""
         return self._hash
+
+    def thresholds(self, rules: ReferralSettings) -> Thresholds:
+        return Thresholds(self.calibration.score.threshold, rules.vcdr, rules.rim, rules.asymmetry)
 
 
 def model_folder(model: Path | None) -> Path:

@@ -19,7 +19,7 @@ from screening.nightly.window import Window, plan_window, stop_moment
 from screening.nightly.workers import WorkerPool
 from screening.pacs.archive import FoundStudy
 from screening.pacs.connect import open_archive
-from screening.results import Thresholds
+from screening.report.style import load_style
 from screening.settings.site import Settings
 from screening.store import audit, ledger
 from screening.store.database import Database
@@ -36,6 +36,7 @@ def run_night(settings: Settings, request: Request | None = None, executor: Exec
     """
     request = request or Request()
     judge = active_judge(settings)
+    load_style(settings.report)  # A wrong logo or wording is a settings error now, not a failure of every study.
     workers = settings.run.workers or cpu_count()
     with Database(settings) as database, database.exclusively():
         window = _window(database, settings, request)
@@ -77,9 +78,8 @@ def preview_night(settings: Settings, request: Request) -> Iterator[FoundStudy]:
 
 def active_judge(settings: Settings) -> Judge:
     """This also checks the model's folder, without torch."""
-    model, rules = read_metadata(settings.model.dir), settings.referral
-    thresholds = Thresholds(model.calibration.score.threshold, rules.vcdr, rules.rim, rules.asymmetry)
-    return Judge(model.name, model.hash, thresholds)
+    model = read_metadata(settings.model.dir)
+    return Judge(model.name, model.hash, model.thresholds(settings.referral))
 
 
 def _window(database: Database, settings: Settings, request: Request) -> Window:

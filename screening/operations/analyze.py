@@ -110,7 +110,7 @@ def _report(analyzer: Analyzer, frames: Sequence[FileResult], settings: Settings
         Identity(),
         judge_study(results, settings.referral if settings else ReferralSettings()),
         results,
-        [frame.photograph and make_pictures(frame.photograph, frame.result) for frame in frames],
+        [make_pictures(frame.photograph, frame.result) if frame.photograph else None for frame in frames],
         analyzer.thresholds,
         analyzer.model_name,
         analyzer.model_hash,

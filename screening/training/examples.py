@@ -9,6 +9,7 @@ import numpy as np
 import torch
 
 from screening.analysis.detect import detect
+from screening.analysis.measure import vertical_ratio
 from screening.analysis.segment import recentre, segment
 from screening.imaging.outlines import fill_outline
 from screening.imaging.photograph import Floats
@@ -50,10 +51,11 @@ def field_examples(rows: Sequence[Row], size: int, teacher: Teacher | None) -> l
             advance(1)
             labelled = load_labelled(row)
             guess = None if labelled.window else _guess(labelled, teacher)
-            disc = labelled.window or (guess and guess.disc)
-            centre = labelled.centre if labelled.centre is not None else disc and np.array([disc.x, disc.y])
+            disc, centre = guess.disc if guess else labelled.window, labelled.centre
             if centre is None:
-                continue
+                if disc is None:
+                    continue
+                centre = np.array([disc.x, disc.y])
             pixels = labelled.photograph.pixels
             field = whole_picture(pixels) if row.view == View.CROP else field_of_view(pixels)
             x, y = (field.from_picture(centre) + 1) * held / 2 - 0.5
@@ -81,7 +83,7 @@ def disc_examples(rows: Sequence[Row], size: int, teacher: Teacher | None) -> li
             if teacher and guess and guess.outlines is not None:
                 outlines = (window.from_picture(guess.outlines) + 1) * held / 2 - 0.5
                 label = np.dstack([fill_outline(outline, (held, held)) for outline in outlines]) * np.uint8(255)
-                trust = [teacher.weight, teacher.weight]
+                trust = [teacher.weight, teacher.weight * _fits_diagnosis(guess.outlines, row.glaucoma)]
             else:
                 label = cut(labelled.upright_masks(), window, held, black_outside=True)
                 trust = [labelled.disc is not None, labelled.cup is not None]
@@ -113,6 +115,11 @@ def _guess(labelled: Labelled, teacher: Teacher | None) -> _Guess | None:
         return _Guess(recentre(teacher.networks, pictures, [found.disc])[0], None, found.right_eye)
     (drawn,) = segment(teacher.networks, pictures, [found.disc])
     return _Guess(Window.around(drawn.outlines[0]), drawn.outlines, found.right_eye + drawn.right_eye)
+
+
+def _fits_diagnosis(outlines: Floats, glaucoma: bool | None) -> bool:
+    """A teacher's small cup in an eye with glaucoma is likely its mistake, and must not be taught on."""
+    return glaucoma is None or (vertical_ratio(outlines) >= 0.58 if glaucoma else vertical_ratio(outlines) <= 0.65)
 
 
 def _right_eye(labelled: Labelled, guess: _Guess | None) -> float:

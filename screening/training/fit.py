@@ -40,8 +40,8 @@ def fit(
     device = next(network.parameters()).device
     optimiser = _optimiser(network, schedule)
     rates = [group["lr"] for group in optimiser.param_groups]
-    # Averaging covers about the last twentieth of the steps.
-    decay = max(0, 1 - 20 * AVERAGE_STEPS / schedule.steps) if math.isinf(seconds) else 0.7
+    # Averaging covers about the last twentieth of the steps, or only the last few if their number is not known.
+    decay = max(0, 1 - 20 * AVERAGE_STEPS / schedule.steps) if math.isinf(seconds) else 0.5
     average = AveragedModel(network, multi_avg_fn=get_ema_multi_avg_fn(decay), use_buffers=True)
     parts: dict[str, Any] = {"network": network, "optimiser": optimiser, "average": average}
     first, curve = 0, []
@@ -56,6 +56,8 @@ def fit(
     recent: dict[str, list[torch.Tensor]] = defaultdict(list)
     started, already = time.monotonic(), first / schedule.steps
     network.train()
+    if schedule.trunk_rate == 0 and hasattr(network, "trunk"):
+        network.get_submodule("trunk").eval()  # its batch norm statistics freeze too
     with progress_bar("Training", schedule.steps, first) as advance:
         for step, batch in enumerate(loader, first + 1):
             done = max(step / schedule.steps, already + (1 - already) * min(1, (time.monotonic() - started) / seconds))

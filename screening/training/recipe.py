@@ -16,6 +16,11 @@ Term = TypeVar("Term")
 DetectorTerm = Literal["centre", "offset", "diameter", "eye", "fundus"]
 PolarTerm = Literal["side_outputs", "fused", "dice"]
 LevelSetTerm = Literal["distance", "unprompted", "initial", "evolved", "vcdr", "glaucoma", "eye", "flaws"]
+NEEDED_TRANSFORMS = {
+    "detector": ["RandFieldd"],
+    "polar": ["RandDiscCropd"],
+    "level_set": ["RandDiscCropd", "RandSpoild", "SignedDistanced"],
+}
 
 
 class Step(BaseModel):
@@ -35,8 +40,8 @@ class Draw(Section):
 
 class PartRecipe(Section, Generic[Shape, Term]):
     network: Shape
-    losses: dict[Term, NonNegativeFloat] = Field(min_length=1)
-    transforms: tuple[Step, ...]
+    losses: dict[Term, NonNegativeFloat] = Field(default_factory=dict)
+    transforms: tuple[Step, ...] = ()
     draw: Draw = Draw()
     encoder: str | None = None
     """ImageNet weights for a new trunk: a Hugging Face repository, or a safetensors file."""
@@ -48,6 +53,9 @@ class Schedule(Section):
     trunk_rate: float | None = Field(None, ge=0)
     batch: int = Field(16, ge=2, le=4096)
     weight_decay: float = Field(0.05, ge=0)
+    losses: dict[Literal[DetectorTerm, PolarTerm, LevelSetTerm], NonNegativeFloat] = Field(default_factory=dict)
+    """These two replace the part's own settings for one round."""
+    draw: Draw | None = None
 
 
 class Round(Section):
@@ -80,14 +88,24 @@ class Recipe(Section):
     def shapes(self) -> Shapes:
         return Shapes(detector=self.detector.network, polar=self.polar.network, level_set=self.level_set.network)
 
+    def spec(self, part: Part, schedule: Schedule) -> PartRecipe:
+        """A part's settings with a round's changes."""
+        own: PartRecipe = getattr(self, part)
+        return own.model_copy(update={"losses": own.losses | schedule.losses, "draw": schedule.draw or own.draw})
+
     @model_validator(mode="after")
-    def _teachers_come_first(self) -> Self:
+    def _can_be_trained(self) -> Self:
         trained = set(PARTS if self.fine_tune else ())
         for number, plan in enumerate(self.rounds, 1):
             if plan.level_set and not trained >= {"detector", "polar"}:
                 raise ValueError(f"round {number} trains the level set before the detector and polar network")
             if plan.self_training and trained != set(PARTS):
                 raise ValueError(f"round {number} self-trains before all three networks are trained")
+            for part, schedule in plan.schedules.items():
+                spec, needed = self.spec(part, schedule), NEEDED_TRANSFORMS[part]
+                names = [step.name for step in spec.transforms]
+                if not spec.losses or names[:1] != needed[:1] or not set(needed) <= set(names):
+                    raise ValueError(f"[{part}] needs losses, and transforms that begin with {', then '.join(needed)}")
             trained |= set(plan.schedules)
         if trained != set(PARTS):
             raise ValueError("the rounds must train all three networks")

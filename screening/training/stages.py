@@ -54,7 +54,8 @@ def plan_stages(recipe: Recipe, start: dict[Part, Path], origin: str, folder: Pa
     for number, plan in enumerate(recipe.rounds, 1):
         after = dict(before)
         for part, schedule in plan.schedules.items():
-            settings = [getattr(recipe, part).model_dump(), schedule.model_dump(), plan.self_training, plan.leave_out]
+            pace = schedule.model_dump(exclude={"losses", "draw"})
+            settings = [recipe.spec(part, schedule).model_dump(), pace, plan.self_training, plan.leave_out]
             inputs = [origin, recipe.seed, settings, sorted(path.name for path in before.values())]
             digest = hashlib.sha256(json.dumps(inputs, sort_keys=True).encode()).hexdigest()[:12]
             after[part] = folder / f"{number}-{part}-{digest}.safetensors"
@@ -72,7 +73,7 @@ def run_stage(
         raise UsageError(f"Stage {stage.name} needs the rounds before it. Train those first.")
     seed = recipe.seed + 100_000 * stage.number
     torch.manual_seed(seed)
-    spec = getattr(recipe, stage.part)
+    spec = recipe.spec(stage.part, stage.schedule)
     network = build_network(stage.part, recipe.shapes, device, stage.before.get(stage.part))
     if spec.encoder and stage.part not in stage.before:
         _load_encoder(network, spec.encoder)

@@ -48,6 +48,7 @@ def test_the_order_of_arrival_does_not_matter(results, random):
         ([measured(R, 0.75)], RULES, "refer", ["vcdr", "eye_missing"]),
         ([measured(R), measured(None)], RULES, "incomplete", ["eye_missing"]),
         ([measured(R), unmeasured(L)], RULES, "incomplete", ["eye_ungradable"]),
+        ([measured(R, eye_inferred=R), measured(L, eye_inferred=R)], RULES, "incomplete", ["same_eye", "eye_conflict"]),
         ([measured(R)], ONE_EYE, "no_referral", ["one_eye_accepted"]),
         ([measured(R), unmeasured(L)], ONE_EYE, "incomplete", ["eye_ungradable"]),
         ([], ONE_EYE, "incomplete", ["eye_missing", "eye_missing"]),

@@ -47,7 +47,8 @@ class RandDiscCropd(RandomFundusTransform):
         if self.chance(0.15):
             x, y = (axis.clip(-random.uniform(0.53, 0.8), random.uniform(0.53, 0.8)) for axis in (x, y))
         image = self._remap(sample["image"], x, y, cv2.BORDER_REPLICATE)
-        if self.chance(0.08):
+        # Where the disc lies in the field follows a clinic's protocol, and with it the diagnosis; this hides it.
+        if self.chance(0.2):
             image *= np.clip((random.uniform(0.85, 1.2) - self.slope(self.size)) * 30, 0, 1)
         right_eye = 1 - sample["right_eye"] if mirrored else sample["right_eye"]
         return {**changes, "image": image, "label": label, "right_eye": right_eye}
@@ -77,6 +78,6 @@ class SignedDistanced(MapTransform):
     """Adds `phi`: the label's signed distances on the level set's grid, in its cells."""
 
     def __call__(self, data: Sample) -> Sample:
-        masks = np.asarray(data[self.keys[0]]) > 0.5
+        masks = np.asarray(data[str(self.keys[0])]) > 0.5
         halved = [cv2.resize(signed_distance(m), None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA) for m in masks]
         return {**data, "phi": np.stack(halved) / 2}

@@ -50,6 +50,7 @@ class RandSpoild(RandomFundusTransform):
 
     def _cover(self, image: Floats) -> Floats:
         size = image.shape[-1]
+        veil: Floats
         if self.chance(0.65):
             edge = self.slope(size) + self.R.uniform(-0.15, 0.15) * self.distance(size, 0.3) ** 2
             veil = np.clip(0.5 + (edge - self.R.uniform(-0.9, 0.25)) / self.log_uniform(0.02, 0.4), 0, 1)

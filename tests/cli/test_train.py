@@ -1,0 +1,114 @@
+import json
+import re
+from pathlib import Path
+
+import pytest
+from PIL import Image
+from safetensors.torch import load_file
+
+from screening.assets import asset_folder
+from screening.errors import UsageError
+from screening.networks.metadata import read_metadata
+from screening.training import fit
+from tests.support.cups import with_cup
+from tests.support.needs import data_folder
+
+
+@pytest.fixture(scope="module")
+def manifest(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("clinic")
+    lines = ["image,mask,glaucoma,split"]
+    for number, (height, split) in enumerate([(0.4, "train"), (0.8, "train"), (0.45, "val"), (0.75, "val")]):
+        for name, picture in zip((f"{number}.jpg", f"{number}.png"), with_cup(0.6, height), strict=True):
+            Image.fromarray(picture[::2, ::2]).save(folder / name)
+        lines.append(f"{number}.jpg,{number}.png,{int(height > 0.6)},{split}")
+    (folder / "data.csv").write_text("\n".join(lines))
+    # Training would fail on this row if it so much as opened it.
+    (folder / "test.jpg").write_bytes(b"no picture")
+    (folder / "with_test.csv").write_text("\n".join([*lines, "test.jpg,,1,test"]))
+    return folder / "data.csv"
+
+
+def short_recipe(name, steps):
+    """A shipped recipe with a few small steps, and without its download."""
+    text = (asset_folder("train") / f"{name}.toml").read_text()
+    text = re.sub(r"^encoder = .*\n", "", text, flags=re.MULTILINE)
+    text = re.sub(r"\{ steps = \d+,", f"{{ steps = {steps}, batch = 2,", text)
+    Path("short.toml").write_text(re.sub(r"^steps = \d+", f"steps = {steps}\nbatch = 2", text, flags=re.MULTILINE))
+    return "short.toml"
+
+
+def test_the_released_recipe_trains_a_model_that_analyze_takes(screening, manifest):
+    data = manifest.with_name("with_test.csv")
+    assert screening("train", short_recipe("released", 2), "--data", data, "--out", "new").exit_code == 0
+    line = json.loads(screening("analyze", manifest.with_name("0.jpg"), "--model", "new", "--json").stdout)
+    assert line["model"] == read_metadata(Path("new")).hash != read_metadata().hash
+    assert line["outcome"] == "ungradable"
+
+
+def test_a_killed_training_resumes_to_the_same_weights(screening, manifest, monkeypatch):
+    command = ("train", short_recipe("site", 8), "--data", manifest, "--out")
+    monkeypatch.setattr(fit, "CHECKPOINT_STEPS", 4)
+    screening(*command, "whole")
+
+    def die_at_the_second_report(_, step, *__):
+        if step == 8:
+            raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch:
+        patch.setattr(fit.log, "info", die_at_the_second_report)
+        assert screening(*command, "resumed").exit_code != 0
+    assert len(list(Path("resumed/stages").glob("*.checkpoint"))) == 1
+    screening(*command, "resumed")
+    assert read_metadata(Path("resumed")).hash == read_metadata(Path("whole")).hash
+
+    new, old = (load_file(folder / "level_set.safetensors") for folder in (Path("whole"), asset_folder("models")))
+    changed = {name.split(".")[0] for name in new if not new[name].float().allclose(old[name].float(), atol=1e-5)}
+    assert "pyramid" in changed
+    assert "trunk" not in changed
+
+
+def test_minutes_cut_the_training_short_and_that_is_no_failure(screening, manifest):
+    assert screening("train", "site", "--data", manifest, "--out", "new", "--minutes", 0.02).exit_code == 0
+    curves = [json.loads(path.read_text()) for path in Path("new/stages").glob("*.json")]
+    assert [curve[-1]["step"] < 100 for curve in curves] == [True, True]
+    assert read_metadata(Path("new")).name == "site"
+
+
+def test_bad_masks_are_listed_by_line_before_any_training(screening, manifest):
+    mask = Image.open(manifest.with_name("0.png"))
+    mask.point(lambda value: 255 - value).save("inverted.png")
+    mask.resize((50, 50)).save("small.png")
+    Path("bad.csv").write_text(f"image,mask\n{manifest.parent}/0.jpg,inverted.png\n{manifest.parent}/0.jpg,small.png")
+    with pytest.raises(UsageError, match=r"(?s)line 2: The mask must be.*line 3: The mask is 50 by 50"):
+        screening("train", "site", "--data", "bad.csv", "--out", "new")
+    assert not Path("new").exists()
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [("RandCamerad", "eval", "no dictionary transform"), ("dice =", "dise =", "dise"), ("blur =", "blurr =", "blurr")],
+)
+def test_a_wrong_recipe_is_refused(screening, manifest, old, new, message):
+    Path("wrong.toml").write_text((asset_folder("train") / "site.toml").read_text().replace(old, new))
+    with pytest.raises(UsageError, match=message):
+        screening("train", "wrong.toml", "--data", manifest, "--out", "new")
+
+
+def test_evaluate_keeps_splits_apart_and_writes_its_plots(screening, manifest):
+    train, val = json.loads(screening("evaluate", "--data", manifest, "--json", "--stability").stdout)["sets"]
+    assert (train["split"], val["split"], val["pictures"]) == ("train", "val", 2)
+    assert val["figures"]["cup_dice"]["value"] > 0.8
+    assert val["figures"]["vcdr_change_mirrored"]["value"] < 0.02
+    written = {path.name.removeprefix("2-data-val-") for path in Path("evaluation").glob("2-*")}
+    assert written == {"cases.csv", "worst.png", "roc.png", "bland-altman.png"}
+
+
+def test_the_released_model_keeps_its_validation_scores(screening):
+    result = screening("evaluate", "--data", data_folder() / "refuge/val.csv", "--split", "val", "--json")
+    figures = {name: figure["value"] for name, figure in json.loads(result.stdout)["sets"][0]["figures"].items()}
+    assert figures["disc_dice"] > 0.955
+    assert figures["cup_dice"] > 0.9
+    assert figures["vcdr_error"] < 0.038
+    assert figures["auc"] > 0.95
+    assert figures["ungradable"] <= 0.01
