@@ -3,6 +3,7 @@
 import csv
 import hashlib
 import io
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -22,8 +23,13 @@ def _spelled(**aliases: str) -> BeforeValidator:
     return BeforeValidator(lambda text: aliases.get(text.lower(), text.lower()))
 
 
-# A spreadsheet may write a decimal comma. No column here is large enough to be written with a thousands separator.
-Number = Annotated[float, BeforeValidator(lambda text: text.replace(",", "."))]
+def _with_decimal_point(text: str) -> str:
+    if re.fullmatch(r"[1-9],\d{3}", text):
+        raise ValueError(f"the comma in {text} could mark thousands or decimals; write the number without it")
+    return text.replace(",", ".")
+
+
+Number = Annotated[float, BeforeValidator(_with_decimal_point)]
 
 
 class Row(BaseModel):

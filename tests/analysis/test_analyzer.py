@@ -73,12 +73,12 @@ def test_a_photographs_result_does_not_depend_on_its_batch(analyze, retina):
 
 def test_bfloat16_agrees_with_float32(analyze, retina, monkeypatch):
     """A processor without bfloat16 emulates it, slowly."""
-    ratios = []
+    measures = []
     for enabled in (False, True):
         monkeypatch.setattr(device, "has_bfloat16", lambda _, enabled=enabled: enabled)
-        ratios.append(analyze(retina).measures.vcdr)
-    assert ratios[0] != ratios[1]
-    assert ratios[0] == pytest.approx(ratios[1], abs=0.005)
+        measures.append(analyze(retina).measures)
+    assert measures[0].cup != measures[1].cup
+    assert measures[0].vcdr == pytest.approx(measures[1].vcdr, abs=0.005)
 
 
 @pytest.mark.parametrize("part", ["detector", "polar", "level_set"])

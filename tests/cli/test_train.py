@@ -8,6 +8,7 @@ from safetensors.torch import load_file
 
 from screening.assets import asset_folder
 from screening.errors import UsageError
+from screening.networks import device
 from screening.networks.metadata import read_metadata
 from screening.training import fit
 from tests.support.cups import with_cup
@@ -73,6 +74,12 @@ def test_minutes_cut_the_training_short_and_that_is_no_failure(screening, manife
     curves = [json.loads(path.read_text()) for path in Path("new/stages").glob("*.json")]
     assert [curve[-1]["step"] < 100 for curve in curves] == [True, True]
     assert read_metadata(Path("new")).name == "site"
+
+
+def test_training_runs_in_bfloat16(screening, manifest, monkeypatch):
+    monkeypatch.setattr(device, "has_bfloat16", lambda _: True)
+    assert screening("train", short_recipe("site", 1), "--data", manifest, "--out", "new").exit_code == 0
+    assert read_metadata(Path("new")).weights["polar"] != read_metadata().weights["polar"]
 
 
 def test_bad_masks_are_listed_by_line_before_any_training(screening, manifest):

@@ -57,6 +57,7 @@ def test_every_problem_is_listed_by_line_without_names(folder):
         ("file,vcdr\neyes/1.jpg,0.3\n", "utf-8", "no `image` column"),
         ("image,vcdr\neyes/1.jpg,0,3\n", "utf-8", "more cells"),
         ("image,vcdr,VCDR\neyes/1.jpg,0.3,0.4\n", "utf-8", "twice"),
+        ("image;disc_x\neyes/1.jpg;1,234\n", "utf-8", "thousands or decimals"),
         ("image\n", "utf-8", "no pictures"),
         ("image\neyes/1.jpg\n", "utf-16", "UTF-8"),
     ],

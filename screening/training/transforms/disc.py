@@ -16,7 +16,7 @@ class RandDiscCropd(RandomFundusTransform):
     """Shift, scale, tilt, turn, mirror and resize the cup in one remap; sometimes cut tightly or meet the field's edge.
 
     `shift` and `scale` are the standard deviations of the crop's error, in disc diameters. With probability
-    `cup_prob` the cup grows or shrinks, by a factor up to `cup_range`, and may be notched.
+    `cup_prob` the cup grows or shrinks, by a factor up to `cup_range`, and may be oval or notched.
     """
 
     def __init__(
@@ -57,8 +57,9 @@ class RandDiscCropd(RandomFundusTransform):
         """Slide the disc's inside along its rays, while its edge stays where it is."""
         radius, angle = np.minimum(2 * np.hypot(x, y), 1), np.arctan2(y, x)
         lopsided = self.R.normal(0, 0.25) * np.cos(angle - self.R.uniform(0, 2 * math.pi))
+        oval = self.R.normal(0, 0.3) * np.cos(2 * angle - self.R.normal(0, 0.6))
         notch = self.R.uniform(0, 0.8) * max(growth, 0) * np.exp(5 * (self.R.choice([-1.0, 1.0]) * np.sin(angle) - 1))
-        pull = np.exp(-(growth + lopsided + notch))
+        pull = np.exp(-(growth + lopsided + oval + notch))
         factor = pull / (1 + (pull - 1) * radius)
         return x * factor, y * factor
 
