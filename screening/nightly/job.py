@@ -19,7 +19,6 @@ from screening.nightly.window import Window, plan_window, stop_moment
 from screening.nightly.workers import WorkerPool
 from screening.pacs.archive import FoundStudy
 from screening.pacs.connect import open_archive
-from screening.report.style import load_style
 from screening.settings.site import Settings
 from screening.store import audit, ledger
 from screening.store.database import Database
@@ -36,7 +35,6 @@ def run_night(settings: Settings, request: Request | None = None, executor: Exec
     """
     request = request or Request()
     judge = active_judge(settings)
-    load_style(settings.report)  # A wrong logo or wording is a settings error now, not a failure of every study.
     workers = settings.run.workers or cpu_count()
     with Database(settings) as database, database.exclusively():
         window = _window(database, settings, request)
