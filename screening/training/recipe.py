@@ -2,7 +2,7 @@
 
 import tomllib
 from pathlib import Path
-from typing import Generic, Literal, Self, TypeVar
+from typing import Annotated, Generic, Literal, Self, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, ValidationError, model_validator
 
@@ -53,6 +53,12 @@ class Schedule(Section):
     trunk_rate: float | None = Field(None, ge=0)
     batch: int = Field(16, ge=2, le=4096)
     weight_decay: float = Field(0.05, ge=0)
+    optimiser: Literal["adamw", "sgd"] = "adamw"
+    """SGD has a momentum of 0.9."""
+    drops: tuple[Annotated[float, Field(gt=0, lt=1)], ...] | None = None
+    """Shares of the steps at which an otherwise constant rate is multiplied by 0.3. None is cosine decay."""
+    clip: float = Field(5, gt=0)
+    """The largest norm of a gradient."""
     losses: dict[Literal[DetectorTerm, PolarTerm, LevelSetTerm], NonNegativeFloat] = Field(default_factory=dict)
     """These two replace the part's own settings for one round."""
     draw: Draw | None = None
