@@ -88,7 +88,7 @@ def segment(networks: Networks, pictures: Sequence[Pixels], discs: Sequence[Wind
     prompt = make_prompt(polar_radii(logits), networks.level_set.shape.size // 2)
     reading, _, phi = run_level_set(networks.level_set, inputs, prompt)
 
-    refined, polar, own = (trace(_unmirror(field)).cpu().double().numpy() for field in (phi, prompt.phi, reading.phi))
+    refined, polar, own = (trace(unmirror(field)).cpu().double().numpy() for field in (phi, prompt.phi, reading.phi))
     cup = logits[-1, :, 1].sigmoid()
     softness = _both(2 * SPAN * (cup * (1 - cup)).mean((1, 2))).mean(0).tolist()
     glaucoma = _both(reading.glaucoma).mean(0).tolist()
@@ -114,6 +114,6 @@ def _both(values: Tensor) -> Tensor:
     return values.unflatten(0, (2, -1))
 
 
-def _unmirror(maps: Tensor) -> Tensor:
+def unmirror(maps: Tensor) -> Tensor:
     plain, mirrored = _both(maps)
     return (plain + mirrored.flip(-1)) / 2
