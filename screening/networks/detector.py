@@ -5,7 +5,7 @@ from typing import NamedTuple
 from torch import Tensor, nn
 
 from screening.networks.resnet import Pyramid, Trunk
-from screening.networks.shapes import DetectorShape
+from screening.networks.shapes import DetectorShape, TrunkShape
 
 
 class DetectorMaps(NamedTuple):
@@ -25,7 +25,7 @@ class Detector(nn.Module):
     def __init__(self, shape: DetectorShape) -> None:
         super().__init__()
         self.shape = shape
-        self.trunk = Trunk(shape.blocks)
+        self.trunk = Trunk(TrunkShape(blocks=shape.blocks))
         self.pyramid = Pyramid(self.trunk.channels[2:], shape.width)
         self.votes = nn.Conv2d(shape.width, 5, 3, padding=1)
         self.whole = nn.Linear(self.trunk.channels[-1], 2)

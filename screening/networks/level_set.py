@@ -1,7 +1,8 @@
 """The deep level set: it reads the disc crop, then moves a prompted contour by a learned velocity.
 
-The prompt joins after the trunk. The trunk therefore cannot learn to copy it, and its features also serve the
-glaucoma and quality heads.
+In screening the prompt joins after the trunk (`read`, then `forward`). The trunk therefore cannot learn to copy it, and
+its features also serve the glaucoma and quality heads. A `guided` shape is the form of Zheng et al. (2021): the prompt
+is a channel of the picture, and a pass outlines one structure (`predict`, then `evolve`).
 """
 
 from typing import NamedTuple
@@ -10,10 +11,12 @@ import torch
 from torch import Tensor, nn
 
 from screening.networks.evolution import evolve
-from screening.networks.resnet import Pyramid, Trunk, conv_norm, enlarge
+from screening.networks.resnet import PoolingHead, Pyramid, Trunk, conv_norm, enlarge
 from screening.networks.shapes import LevelSetShape
 
 FLAWS = ("blur", "glare", "covered", "no_disc")
+SKIP_TAPS = (0, 1, 2, -1)
+"""The stem, the first two stages and the last."""
 
 
 class Reading(NamedTuple):
@@ -38,14 +41,39 @@ class Prompt(NamedTuple):
     """1 where a person gave the points, 0 where the polar network did."""
 
 
+class Prediction(NamedTuple):
+    """What a guided network makes of one structure's crop. Each is (batch, 1, size, size)."""
+
+    phi: Tensor
+    velocity: Tensor
+    """With a further first axis for x and y."""
+    smoothing: Tensor
+    inside: Tensor
+    """A probability, which only the active contour loss reads."""
+
+
 class DeepLevelSet(nn.Module):
     def __init__(self, shape: LevelSetShape) -> None:
         super().__init__()
         self.shape = shape
-        fine, narrow = shape.width // 2, 16
-        self.trunk = Trunk(shape.blocks)
-        self.pyramid = Pyramid(self.trunk.channels[1:], shape.width)
-        self.coarse = conv_norm(shape.width, fine, 1)
+        self.trunk = Trunk(shape, 4 if shape.guided else 3)
+        if shape.guided:
+            self._add_guided_heads(shape.width)
+        else:
+            self._add_prompted_heads(shape.width)
+
+    def _add_guided_heads(self, width: int) -> None:
+        self.taps = nn.ModuleList(conv_norm(self.trunk.channels[tap], width) for tap in SKIP_TAPS)
+        joined = len(SKIP_TAPS) * width
+        self.heads = nn.ModuleList(
+            PoolingHead(joined, hidden, outputs)
+            for hidden, outputs in ((width, 1), (joined, 2), (joined, 1), (joined, 2))
+        )
+
+    def _add_prompted_heads(self, width: int) -> None:
+        fine, narrow = width // 2, 16
+        self.pyramid = Pyramid(self.trunk.channels[1:], width)
+        self.coarse = conv_norm(width, fine, 1)
         self.stem = conv_norm(self.trunk.channels[0], fine, 1)
         self.merge = conv_norm(fine, fine)
         self.distance = nn.Conv2d(fine, 2, 1)
@@ -75,4 +103,16 @@ class DeepLevelSet(nn.Module):
         initial = torch.lerp(own, given, trust.sigmoid())
         # Both are bounded so that an explicit step stays stable.
         weight = smoothing.sigmoid() / 2
-        return initial, evolve(initial, torch.stack(velocity).tanh(), weight, shape.steps, shape.time_step, shape.band)
+        return initial, self.evolve(initial, torch.stack(velocity).tanh(), weight)
+
+    def predict(self, guided: Tensor) -> Prediction:
+        """From (batch, 4, size, size) crops."""
+        taps = self.trunk(guided)
+        joined = [enlarge(skip(taps[tap]).relu_(), taps[0]) for skip, tap in zip(self.taps, SKIP_TAPS, strict=True)]
+        features = torch.cat(joined, dim=1)
+        phi, velocity, smoothing, region = (enlarge(head(features).float().contiguous(), guided) for head in self.heads)
+        velocity = velocity.movedim(1, 0)[:, :, None]
+        return Prediction(self.shape.truncation / 2 * phi, velocity, smoothing.sigmoid(), region.diff(dim=1).sigmoid())
+
+    def evolve(self, phi: Tensor, velocity: Tensor, smoothing: Tensor) -> Tensor:
+        return evolve(phi, velocity, smoothing, self.shape.steps, self.shape.time_step, self.shape.band)

@@ -2,13 +2,24 @@
 
 from typing import Literal
 
-from pydantic import Field
+from pydantic import Field, PositiveInt
 
 from screening.settings.section import Section
 
 Part = Literal["detector", "polar", "level_set"]
 PARTS: tuple[Part, ...] = ("detector", "polar", "level_set")
 Unit = Literal["basic", "recurrent", "stack_recurrent", "recurrent_basic", "stack_recurrent_basic"]
+
+
+class TrunkShape(Section):
+    blocks: tuple[PositiveInt, ...] = Field((2, 2, 2, 2), min_length=2, max_length=4)
+    stem: int = Field(64, ge=4, le=256)
+    """The first convolution's channels, which the stages double. ImageNet weights need 64."""
+    bottleneck: bool = False
+    dilated: bool = False
+    """Stages 3 and 4 dilate their kernels instead of halving the picture."""
+    attention: bool = False
+    """An attention module in every block."""
 
 
 class DetectorShape(Section):
@@ -29,10 +40,11 @@ class PolarShape(Section):
     """The paper enlarges each side output's features before its convolution; the other order is much cheaper."""
 
 
-class LevelSetShape(Section):
+class LevelSetShape(TrunkShape):
+    guided: bool = False
+    """The paper's form: the extreme points enter as a fourth channel, and the grid has a cell for every pixel."""
     size: int = Field(128, ge=64, le=1024, multiple_of=32)
     """The disc crop's side in pixels. The level set's grid has half as many cells."""
-    blocks: tuple[int, ...] = Field((2, 2, 2, 2), min_length=2, max_length=4)
     width: int = Field(48, ge=4, le=512)
     steps: int = Field(5, ge=0, le=50)
     time_step: float = Field(0.5, gt=0)

@@ -2,7 +2,7 @@
 
 import tomllib
 from pathlib import Path
-from typing import Annotated, Generic, Literal, Self, TypeVar
+from typing import Annotated, Generic, Literal, Self, TypeVar, get_args
 
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, ValidationError, model_validator
 
@@ -15,12 +15,20 @@ Shape = TypeVar("Shape")
 Term = TypeVar("Term")
 DetectorTerm = Literal["centre", "offset", "diameter", "eye", "fundus"]
 PolarTerm = Literal["side_outputs", "fused", "dice"]
-LevelSetTerm = Literal["distance", "unprompted", "initial", "evolved", "vcdr", "glaucoma", "eye", "flaws"]
-NEEDED_TRANSFORMS = {
-    "detector": ["RandFieldd"],
-    "polar": ["RandDiscCropd"],
-    "level_set": ["RandDiscCropd", "RandSpoild", "SignedDistanced"],
+PromptedTerm = Literal["distance", "unprompted", "initial", "evolved", "vcdr", "glaucoma", "eye", "flaws"]
+GuidedTerm = Literal["distance", "direction", "evolved_from_truth", "evolved", "contour"]
+LevelSetTerm = Literal[PromptedTerm, GuidedTerm]
+SoftmaxTerm = Literal["side_outputs", "fused"]
+Paper = Literal["rfc-net", "deep-level-set"]
+PAPER_PARTS: dict[Paper, Part] = {"rfc-net": "polar", "deep-level-set": "level_set"}
+NEEDS: dict[Part | Paper, tuple[tuple[str, ...], list[str]]] = {
+    "detector": (get_args(DetectorTerm), ["RandFieldd"]),
+    "polar": (get_args(PolarTerm), ["RandDiscCropd"]),
+    "level_set": (get_args(PromptedTerm), ["RandDiscCropd", "RandSpoild", "SignedDistanced"]),
+    "rfc-net": (get_args(SoftmaxTerm), ["RandMultiSizeCropd"]),
+    "deep-level-set": (get_args(GuidedTerm), ["RandBoxCropd", "GuideChanneld", "SignedDistanced"]),
 }
+"""The loss terms that a network has, and the transforms that it cannot do without."""
 
 
 class Step(BaseModel):
@@ -85,9 +93,11 @@ class Recipe(Section):
     seed: int = Field(0, ge=0, lt=2**31)
     fine_tune: bool = False
     """Start from the released model, or the one that --model names."""
-    detector: PartRecipe[DetectorShape, DetectorTerm]
-    polar: PartRecipe[PolarShape, PolarTerm]
-    level_set: PartRecipe[LevelSetShape, LevelSetTerm]
+    paper: Paper | None = None
+    """Train one network by that paper's protocol, which takes the crop from the true mask."""
+    detector: PartRecipe[DetectorShape, DetectorTerm] = Field({"network": {}}, validate_default=True)
+    polar: PartRecipe[PolarShape, PolarTerm] = Field({"network": {}}, validate_default=True)
+    level_set: PartRecipe[LevelSetShape, LevelSetTerm] = Field({"network": {}}, validate_default=True)
     rounds: tuple[Round, ...] = Field(alias="round", min_length=1)
 
     @property
@@ -100,18 +110,33 @@ class Recipe(Section):
         return own.model_copy(update={"losses": own.losses | schedule.losses, "draw": schedule.draw or own.draw})
 
     @model_validator(mode="after")
-    def _can_be_trained(self) -> Self:
+    def _has_losses_and_transforms(self) -> Self:
+        if self.level_set.network.guided != (self.paper == "deep-level-set"):
+            raise ValueError('a `guided` level set and paper = "deep-level-set" need each other')
+        for plan in self.rounds:
+            for part, schedule in plan.schedules.items():
+                if self.paper and part != PAPER_PARTS[self.paper]:
+                    raise ValueError(f"this paper trains only [{PAPER_PARTS[self.paper]}]")
+                spec, (terms, needed) = self.spec(part, schedule), NEEDS[self.paper or part]
+                names = [step.name for step in spec.transforms]
+                if not any(spec.losses.values()) or names[:1] != needed[:1] or not set(needed) <= set(names):
+                    raise ValueError(f"[{part}] needs losses, and transforms that begin with {', then '.join(needed)}")
+                if unknown := set(spec.losses) - set(terms):
+                    raise ValueError(f"[{part}] has no loss {min(unknown)!r}, only {', '.join(terms)}")
+        return self
+
+    @model_validator(mode="after")
+    def _has_its_teachers(self) -> Self:
+        if self.paper:
+            if self.fine_tune or any(plan.self_training or not plan.schedules for plan in self.rounds):
+                raise ValueError("a paper's recipe trains in every round, and neither fine-tunes nor self-trains")
+            return self
         trained = set(PARTS if self.fine_tune else ())
         for number, plan in enumerate(self.rounds, 1):
             if plan.level_set and not trained >= {"detector", "polar"}:
                 raise ValueError(f"round {number} trains the level set before the detector and polar network")
             if plan.self_training and trained != set(PARTS):
                 raise ValueError(f"round {number} self-trains before all three networks are trained")
-            for part, schedule in plan.schedules.items():
-                spec, needed = self.spec(part, schedule), NEEDED_TRANSFORMS[part]
-                names = [step.name for step in spec.transforms]
-                if not spec.losses or names[:1] != needed[:1] or not set(needed) <= set(names):
-                    raise ValueError(f"[{part}] needs losses, and transforms that begin with {', then '.join(needed)}")
             trained |= set(plan.schedules)
         if trained != set(PARTS):
             raise ValueError("the rounds must train all three networks")
