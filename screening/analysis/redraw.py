@@ -26,7 +26,7 @@ def redraw(networks: Networks, pixels: Pixels, outlines: Floats | None, clicks: 
 
     `clicks` is (2, 4, 2), and NaN for a structure that keeps its present outline. The cup stays inside the disc.
     """
-    clicked = np.isfinite(clicks).all(axis=(1, 2))
+    clicked = np.array([np.isfinite(points).all() for points in clicks])
     if (np.isfinite(clicks).any(axis=(1, 2)) != clicked).any() or (outlines is None and not clicked.all()):
         raise UsageError("An outline needs all four points: top, bottom, left and right.")
     given = [clicks[i] if outlines is None or clicked[i] else outlines[i] for i in range(2)]

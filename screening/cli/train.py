@@ -9,7 +9,7 @@ from screening.cli.options import Data, Device, Model, show_log
 
 
 def train(
-    recipe: Annotated[str, typer.Argument(metavar="RECIPE", help="released, site, or a TOML file.")],
+    recipe: Annotated[str, typer.Argument(metavar="RECIPE", help="site, released, rfc-net, deep-level-set, or a TOML file.")],
     data: Data,
     out: Annotated[
         Path, typer.Option(metavar="DIR", file_okay=False, help="Where the model goes. A run resumes here.")
@@ -23,7 +23,4 @@ def train(
     from screening.training.train import train as run_training
 
     show_log()
-    if run_training(recipe, data, out, minutes, model, device or "auto", stage or ()):
-        print(f"The model is in {out}. Score it with `screening evaluate --model`; `[model] dir` activates it.")
-    else:
-        print("Those stages are trained. Run the command without --stage to finish the model.")
+    print(run_training(recipe, data, out, minutes, model, device or "auto", stage or ()))

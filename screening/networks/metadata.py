@@ -16,6 +16,7 @@ from screening.settings.section import Section
 
 FORMAT = 1
 METADATA_FILE = "model.json"
+PAPER_FILE = "paper.json"
 
 
 class ScoreCalibration(Section):
@@ -26,8 +27,11 @@ class ScoreCalibration(Section):
     appearance: float = Field(0.0, ge=0)
     threshold: float = Field(0.5, gt=0, lt=1)
 
+    def logit(self, vcdr: float, appearance: float) -> float:
+        return self.intercept + self.vcdr * vcdr + self.appearance * appearance
+
     def score(self, vcdr: float, appearance: float) -> float:
-        return (1 + math.tanh((self.intercept + self.vcdr * vcdr + self.appearance * appearance) / 2)) / 2
+        return (1 + math.tanh(self.logit(vcdr, appearance) / 2)) / 2
 
 
 class Calibration(Section):
@@ -71,6 +75,11 @@ def file_hash(path: Path) -> str:
 def read_metadata(model: Path | None = None) -> Metadata:
     """Read a model folder, or the released one, and check its format and its weights' hashes."""
     path = model_folder(model) / METADATA_FILE
+    if path.with_name(PAPER_FILE).exists():
+        raise UsageError(
+            f"{path.parent} holds a paper's network. It needs crops taken from a true mask, and has no disc detector, "
+            "quality gate or glaucoma score, so it cannot screen. Only `screening evaluate` takes it."
+        )
     try:
         content = json.loads(path.read_bytes())
         if isinstance(content, dict) and content.get("format") != FORMAT:

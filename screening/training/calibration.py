@@ -13,6 +13,7 @@ from screening.analysis.quality import spread
 from screening.imaging.photograph import Floats
 from screening.networks.metadata import Calibration, ScoreCalibration
 from screening.training.cases import Case
+from screening.training.manifest import Row
 
 log = logging.getLogger(__name__)
 
@@ -36,9 +37,9 @@ class Finding:
     true_vcdr: float | None
 
 
-def findings_of(cases: Iterable[Case], model: str) -> list[Finding]:
-    return [
-        Finding(
+def findings_of(cases: Iterable[Case], model: str) -> dict[Row, Finding]:
+    return {
+        case.labelled.row: Finding(
             f"{model} {case.labelled.row.data_set}",
             vertical_ratio(drawn.outlines),
             drawn.glaucoma,
@@ -48,14 +49,14 @@ def findings_of(cases: Iterable[Case], model: str) -> list[Finding]:
         )
         for case in cases
         if (drawn := case.seen.drawn) and not case.seen.flaws
-    ]
+    }
 
 
 def calibrate(findings: Sequence[Finding], fallback: Calibration) -> Calibration:
     """What there are too few cases for stays as in `fallback`."""
     diagnosed = [finding for finding in findings if finding.glaucoma is not None]
     ill = sum(bool(finding.glaucoma) for finding in diagnosed)
-    score, interval = fallback.score, fallback.interval
+    score = fallback.score
     if min(ill, len(diagnosed) - ill) >= MIN_CASES:
         score = _fit_score(diagnosed)
     else:
@@ -63,13 +64,30 @@ def calibrate(findings: Sequence[Finding], fallback: Calibration) -> Calibration
             "The score is not fitted: that needs %d validation eyes with glaucoma and as many without.", MIN_CASES
         )
 
-    errors = [(f.group, abs(f.vcdr - f.true_vcdr) / f.spread) for f in findings if f.true_vcdr is not None]
-    if len(errors) >= 2 * MIN_CASES:
-        groups, ratios = zip(*errors, strict=True)
-        interval = max(0.1, round(_quantile(ratios, COVERAGE, _group_weights(groups)), 3))
-    else:
+    if not (interval := _fit_interval(findings)):
         log.warning("The vCDR interval is not fitted: that needs %d validation eyes with a vCDR.", 2 * MIN_CASES)
-    return Calibration(score=score, interval=interval)
+    return Calibration(score=score, interval=interval or fallback.interval)
+
+
+def carry_over(old: Calibration, pairs: Sequence[tuple[Finding, Finding]], held_out: Sequence[Finding]) -> Calibration:
+    """Keep the threshold's meaning after fine-tuning. `pairs` are the same pictures under the old and the new model.
+
+    A model that has learned larger cups would otherwise score every eye higher, and one with smaller cups miss eyes.
+    """
+    if not pairs:
+        return old
+    shift = np.mean([old.score.logit(a.vcdr, a.appearance) - old.score.logit(b.vcdr, b.appearance) for a, b in pairs])
+    score = old.score.model_copy(update={"intercept": round(old.score.intercept + float(shift), 3)})
+    as_wide = round(old.interval * float(np.mean([a.spread / b.spread for a, b in pairs])), 3)
+    return Calibration(score=score, interval=_fit_interval(held_out) or as_wide)
+
+
+def _fit_interval(findings: Sequence[Finding]) -> float | None:
+    errors = [(f.group, abs(f.vcdr - f.true_vcdr) / f.spread) for f in findings if f.true_vcdr is not None]
+    if len(errors) < 2 * MIN_CASES:
+        return None
+    groups, ratios = zip(*errors, strict=True)
+    return max(0.1, round(_quantile(ratios, COVERAGE, _group_weights(groups)), 3))
 
 
 def _fit_score(findings: Sequence[Finding]) -> ScoreCalibration:

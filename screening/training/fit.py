@@ -1,4 +1,4 @@
-"""The optimisation loop for one network: AdamW, cosine decay, weight averaging and checkpoints."""
+"""The optimisation loop for one network: its learning rate, weight averaging and checkpoints."""
 
 import logging
 import math
@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
+from joblib import cpu_count
 from torch import nn
 from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 from torch.utils.data import DataLoader
@@ -16,6 +17,7 @@ from torch.utils.data import DataLoader
 from screening.errors import ScreeningError
 from screening.progress import progress_bar
 from screening.training.losses import Batch
+from screening.training.ranks import average_gradients, largest, rank, rank_count
 from screening.training.recipe import Schedule
 from screening.training.sampling import Batches
 
@@ -51,8 +53,9 @@ def fit(
         for name, part in parts.items():
             part.load_state_dict(state[name])
 
-    workers = min(12, torch.get_num_threads()) if device.type == "cuda" else 0
-    loader = DataLoader(batches, batch_size=None, sampler=range(first, schedule.steps), num_workers=workers)
+    workers = min(12, cpu_count() // rank_count()) if device.type == "cuda" else 0
+    own = range(first * rank_count() + rank(), schedule.steps * rank_count(), rank_count())
+    loader = DataLoader(batches, batch_size=None, sampler=own, num_workers=workers)
     recent: dict[str, list[torch.Tensor]] = defaultdict(list)
     started, already = time.monotonic(), first / schedule.steps
     network.train()
@@ -61,13 +64,15 @@ def fit(
     with progress_bar("Training", schedule.steps, first) as advance:
         for step, batch in enumerate(loader, first + 1):
             done = max(step / schedule.steps, already + (1 - already) * min(1, (time.monotonic() - started) / seconds))
+            done = largest(done, device)
             for group, rate in zip(optimiser.param_groups, rates, strict=True):
-                group["lr"] = rate * min(1, done / WARM_UP) * (0.51 + 0.49 * math.cos(math.pi * done))
-            torch.manual_seed(batches.seed + step)
+                group["lr"] = rate * rate_factor(schedule, done)
+            torch.manual_seed(batches.seed + step * rank_count() + rank())
             terms = losses({key: value.to(device) for key, value in batch.items()})
             optimiser.zero_grad()
             torch.stack(list(terms.values())).sum().backward()
-            if not nn.utils.clip_grad_norm_(network.parameters(), 5).isfinite():
+            average_gradients(network)
+            if not nn.utils.clip_grad_norm_(network.parameters(), schedule.clip).isfinite():
                 raise ScreeningError(f"Training diverged at step {step}. Lower the recipe's rate.")
             optimiser.step()
             advance(1)
@@ -83,10 +88,18 @@ def fit(
                 log.info("Step %d of %d: %s", step, schedule.steps, ", ".join(f"{n} {v:.3f}" for n, v in means.items()))
                 if done >= 1:
                     break
-                state = {name: part.state_dict() for name, part in parts.items()}
-                torch.save({**state, "step": step, "curve": curve}, checkpoint.with_suffix(".partial"))
-                checkpoint.with_suffix(".partial").replace(checkpoint)
+                if rank() == 0:
+                    state = {name: part.state_dict() for name, part in parts.items()}
+                    torch.save({**state, "step": step, "curve": curve}, checkpoint.with_suffix(".partial"))
+                    checkpoint.with_suffix(".partial").replace(checkpoint)
     return average.module.eval(), curve
+
+
+def rate_factor(schedule: Schedule, done: float) -> float:
+    """`done` is the share of the training that has passed."""
+    if schedule.drops is None:
+        return min(1, done / WARM_UP) * (0.51 + 0.49 * math.cos(math.pi * done))
+    return 0.3 ** sum(done > drop for drop in schedule.drops)
 
 
 def _optimiser(network: nn.Module, schedule: Schedule) -> torch.optim.Optimizer:
@@ -96,4 +109,6 @@ def _optimiser(network: nn.Module, schedule: Schedule) -> torch.optim.Optimizer:
         parameter.requires_grad_(rate > 0)
         groups[rate, schedule.weight_decay if parameter.ndim > 1 else 0].append(parameter)
     options = [{"params": group, "lr": rate, "weight_decay": decay} for (rate, decay), group in groups.items()]
+    if schedule.optimiser == "sgd":
+        return torch.optim.SGD(options, momentum=0.9, fused=True)
     return torch.optim.AdamW(options, betas=(0.9, 0.99), fused=True)

@@ -92,11 +92,27 @@ def _read_masks(row: Row, size: tuple[int, int]) -> tuple[Mask | None, Mask | No
     background = float(np.median(grey[:: len(grey) - 1 or 1, :: grey.shape[1] - 1 or 1]))
     if row.mask:
         levels = np.abs(np.arange(256)[:, None] - (CUP, RIM, BACKGROUND)).min(1) < 16
-        if background < (RIM + BACKGROUND) / 2 or levels[grey[::2, ::2]].mean() < 0.98:
-            raise UsageError(f"The mask must be {CUP} in the cup, {RIM} on the rim and {BACKGROUND} around the disc.")
         disc, cup = grey < (RIM + BACKGROUND) // 2, grey < (CUP + RIM) // 2
+        rule = f"The mask must be {CUP} in the cup, {RIM} on the rim and {BACKGROUND} around the disc"
+        if levels[grey[::2, ::2]].mean() < 0.98 or (background < 16 and grey.max() < 16):
+            raise UsageError(f"{rule}; it has other values.")
+        if background < (RIM + BACKGROUND) / 2:
+            raise UsageError(f"{rule}; it looks inverted.")
+        if disc.any() and np.count_nonzero(cup) > 0.97 * np.count_nonzero(disc):
+            raise UsageError(f"{rule}; it has no rim. A mask of the disc alone goes into `disc_mask`.")
+        if _encloses(cup, disc):
+            raise UsageError(f"{rule}; cup and rim look swapped.")
     else:
         disc, cup = np.abs(grey - np.float32(background)) > np.ptp(grey) / 2, None
     if not disc.any():
         raise UsageError("The mask shows no disc.")
     return disc, cup
+
+
+def _encloses(cup: Mask, disc: Mask) -> bool:
+    """Whether the "cup" holds most of the disc's edge, and lies further out than the rest."""
+    x, y, width, height = cv2.boundingRect(disc.view(np.uint8))
+    cup, disc = (mask[y : y + height, x : x + width] for mask in (cup, disc))
+    distance = np.hypot(*np.meshgrid(np.linspace(-1, 1, width), np.linspace(-1, 1, height)))
+    edge = disc & (distance > 0.9)
+    return bool(2 * cup[edge].sum() > edge.sum() and distance[cup].mean() > distance[disc].mean())

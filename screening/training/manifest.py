@@ -74,6 +74,13 @@ _FILES = ("image", "mask", "disc_mask")
 
 def read_manifests(paths: Sequence[Path]) -> list[Row]:
     """Every row, or one error that lists what is wrong with them."""
+    rows, problems = parse_manifests(paths)
+    refuse(problems)
+    return rows
+
+
+def parse_manifests(paths: Sequence[Path]) -> tuple[list[Row], list[str]]:
+    """The sound rows, and what is wrong with the others."""
     rows: list[Row] = []
     problems: list[str] = []
     for path in {path.resolve(): path for path in paths}.values():
@@ -82,31 +89,44 @@ def read_manifests(paths: Sequence[Path]) -> list[Row]:
             values: dict[str, Any] = {**cells, **files, "manifest": path, "line": line}
             found = [f"the file in `{name}` does not exist" for name, file in files.items() if not file.is_file()]
             try:
-                rows.append(Row(**values))
+                row = Row(**values)
+                rows += [] if found else [row]
             except ValidationError as error:
                 found += [f"`{detail['loc'][0]}`: {detail['msg']}" for detail in error.errors()]
             problems += [f"{path}, line {line}: {problem}" for problem in found]
-    refuse(problems)
-    if not rows:
+    if not rows and not problems:
         raise UsageError("The manifests list no pictures.")
-    return rows
+    return rows, problems
 
 
 def refuse(problems: Sequence[str]) -> None:
     if problems:
-        more = [f"and {len(problems) - 100} more"] if len(problems) > 100 else []
-        raise UsageError("\n  ".join(["The data cannot be used:", *problems[:100], *more]))
+        raise UsageError("\n  ".join(["The data cannot be used:", *problems]))
+
+
+def split_problems(rows: Sequence[Row]) -> list[str]:
+    first: dict[tuple[Path, str], Row] = {}
+    return [
+        f"{row.place}: this patient is in more than one split; see {other.place}"
+        for row in rows
+        if row.split and (other := first.setdefault(row.person, row)).split != row.split
+    ]
 
 
 def with_splits(rows: Sequence[Row], seed: int) -> list[Row]:
-    """Give every row a split, the same for all of a patient's rows."""
+    """Give every row a split, the same for all of a patient's rows.
+
+    A fifth of the patients without a split become `val`. If that leaves no `val` row, a fifth of the `train` ones do.
+    """
+    refuse(split_problems(rows))
     people: dict[tuple[Path, str], list[Row]] = defaultdict(list)
     for row in rows:
         people[row.person].append(row)
     given = {person: {row.split for row in own if row.split} for person, own in people.items()}
-    refuse([f"{people[p][0].place}: this patient is in more than one split" for p in people if len(given[p]) > 1])
 
     open_people = [person for person in people if not given[person]]
+    if {"val"} not in given.values() and not round(VALIDATION_SHARE * len(open_people)):
+        open_people = [person for person in people if given[person] != {"test"}]
     open_people.sort(key=lambda p: hashlib.sha256(f"{seed} {Path(p[1]).name}".encode()).digest())
     held_out = round(VALIDATION_SHARE * len(open_people))
     given |= {person: {"val" if place < held_out else "train"} for place, person in enumerate(open_people)}

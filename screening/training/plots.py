@@ -88,5 +88,16 @@ def plot_agreement(columns: Columns, path: Path) -> None:
     figure.savefig(path)
 
 
+def plot_curves(curves: dict[str, list[dict[str, float]]], path: Path) -> None:
+    """Each stage's loss terms by step."""
+    figure = Figure((7, 3 * max(1, len(curves))), layout="constrained")
+    for place, (stage, curve) in enumerate(curves.items(), 1):
+        axes = figure.add_subplot(len(curves), 1, place, title=f"Stage {stage}", xlabel="Step", ylabel="Loss")
+        for term in (name for name in curve[0] if name != "step"):
+            axes.plot([point["step"] for point in curve], [point[term] for point in curve], ".-", label=term)
+        axes.legend(loc="center left", bbox_to_anchor=(1, 0.5))
+    figure.savefig(path)
+
+
 def _counts(columns: Columns, known: np.ndarray) -> str:
     return f"{known.sum()} measured, {columns['ungradable'].sum():.0f} ungradable"

@@ -1,6 +1,6 @@
 """A model's figures on a set of cases, with bootstrap intervals."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -105,21 +105,32 @@ def columns_of(records: Sequence[Record]) -> Columns:
     return columns | {"ill": np.where(glaucoma == 1, 1, np.nan), "healthy": np.where(glaucoma == 0, 1, np.nan)}
 
 
-def figures_of(columns: Columns, patients: Sequence[object]) -> dict[str, Figure]:
+def figures_of(columns: Columns, patients: Sequence[object], names: Iterable[str] = _FIGURES) -> dict[str, Figure]:
     """Every figure that the labels allow."""
+    return {name: figure for name in names if (figure := _bootstrap(name, [(1, columns)], patients))}
+
+
+def changes_of(old: Columns, new: Columns, patients: Sequence[object], names: Iterable[str]) -> dict[str, Figure]:
+    """New minus old, with both resampled alike."""
+    return {name: figure for name in names if (figure := _bootstrap(name, [(-1, old), (1, new)], patients))}
+
+
+def _bootstrap(name: str, terms: Sequence[tuple[int, Columns]], patients: Sequence[object]) -> Figure | None:
+    """A signed sum of one figure under several models, over the cases that have it under all."""
+    statistic, inputs, label = _FIGURES[name]
     numbers: dict[object, int] = {}
     owner = np.array([numbers.setdefault(patient, len(numbers)) for patient in patients])
-    figures = {}
-    for name, (statistic, inputs, label) in _FIGURES.items():
-        known = np.all([np.isfinite(columns[column]) for column in inputs], axis=0)
-        values = [columns[column][known] for column in inputs]
-        if np.isnan(value := statistic(*values)):
-            continue
-        random, resampled = np.random.default_rng(0), []
-        for _ in range(RESAMPLES):
-            draws = np.bincount(random.integers(len(numbers), size=len(numbers)), minlength=len(numbers))
-            resampled.append(statistic(*(column.repeat(draws[owner[known]]) for column in values)))
-        low, high = np.nanpercentile(resampled, [2.5, 97.5]).tolist()
-        ungradable = int(columns["ungradable"][np.isfinite(columns[label])].sum())
-        figures[name] = Figure(round(value, 4), round(low, 4), round(high, 4), int(known.sum()), ungradable)
-    return figures
+    known = np.all([np.isfinite(columns[column]) for _, columns in terms for column in inputs], axis=0)
+
+    def total(draws: np.ndarray) -> float:
+        cases = np.flatnonzero(known).repeat(draws[owner[known]])
+        return sum(sign * statistic(*(columns[column][cases] for column in inputs)) for sign, columns in terms)
+
+    if np.isnan(value := total(np.ones(len(numbers), int))):
+        return None
+    random, count = np.random.default_rng(0), len(numbers)
+    resampled = [total(np.bincount(random.integers(count, size=count), minlength=count)) for _ in range(RESAMPLES)]
+    low, high = np.nanpercentile(resampled, [2.5, 97.5]).tolist()
+    last = terms[-1][1]
+    ungradable = int(last["ungradable"][np.isfinite(last[label])].sum())
+    return Figure(round(value, 4), round(low, 4), round(high, 4), int(known.sum()), ungradable)

@@ -1,5 +1,7 @@
 import json
 import re
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -11,8 +13,10 @@ from screening.errors import UsageError
 from screening.networks import device
 from screening.networks.metadata import read_metadata
 from screening.training import fit
+from screening.training.check import checked_rows
 from tests.support.cups import with_cup
 from tests.support.needs import data_folder
+from tests.support.servers import free_ports
 
 
 @pytest.fixture(scope="module")
@@ -70,10 +74,52 @@ def test_a_killed_training_resumes_to_the_same_weights(screening, manifest, monk
 
 
 def test_minutes_cut_the_training_short_and_that_is_no_failure(screening, manifest):
-    assert screening("train", "site", "--data", manifest, "--out", "new", "--minutes", 0.02).exit_code == 0
+    result = screening("train", "site", "--data", manifest, "--out", "new", "--minutes", 0.02)
+    assert result.exit_code == 0
+    assert "Verdict: " in result.stdout
     curves = [json.loads(path.read_text()) for path in Path("new/stages").glob("*.json")]
     assert [curve[-1]["step"] < 100 for curve in curves] == [True, True]
     assert read_metadata(Path("new")).name == "site"
+
+
+def test_the_folder_describes_the_model_and_names_nobody(screening, manifest):
+    rows = [line + f",Testperson-{n}" for n, line in enumerate(manifest.read_text().splitlines()[1:])]
+    named = manifest.with_name("Testperson.csv")
+    named.write_text("\n".join(["image,mask,glaucoma,split,patient", *rows]))
+    command = ("train", short_recipe("site", 2), "--data", named, "--out", "new")
+    assert "cup Dice" in screening(*command).stdout
+    files = [path for path in Path("new").rglob("*") if path.is_file()]
+    assert {"model.json", "recipe.toml", "curves.png", "model-card.md", "comparison.json"} < {f.name for f in files}
+    assert not any(word.encode() in f.read_bytes() for f in files for word in ("Testperson", str(manifest.parent)))
+
+    # The folder may be the active model by now.
+    before = read_metadata(Path("new")).hash
+    short_recipe("site", 3)
+    with pytest.raises(UsageError, match="finished model"):
+        screening(*command)
+    assert read_metadata(Path("new")).hash == before
+
+
+def test_a_ruined_model_is_called_worse(screening, manifest):
+    for number in range(6):
+        for name, picture in zip((f"v{number}.jpg", f"v{number}.png"), with_cup(0.6, 0.6 + number / 50), strict=True):
+            Image.fromarray(picture[::2, ::2]).save(name)
+    Image.fromarray(with_cup(0.15, 0.15)[1][::2, ::2]).save("wrong.png")
+    lines = [f"{manifest.parent}/1.jpg,wrong.png,train", *(f"v{n}.jpg,v{n}.png,val" for n in range(6))]
+    Path("wrong.csv").write_text("\n".join(["image,mask,split", *lines]))
+    result = screening("train", short_recipe("site", 40), "--data", "wrong.csv", "--out", "new")
+    assert (result.exit_code, "Verdict: worse" in result.stdout) == (0, True)
+    assert "Verdict: worse" in Path("new/model-card.md").read_text()
+
+
+def test_two_processes_train_one_model_through_torchrun(screening, manifest):
+    tools = Path(sys.executable).parent
+    launch = [tools / "torchrun", "--nproc-per-node=2", "--master-addr=127.0.0.1", f"--master-port={free_ports(1)[0]}"]
+    command = ["train", short_recipe("site", 2), "--data", manifest, "--device", "cpu", "--out"]
+    run = [*launch, "--no-python", tools / "screening", *command, "two"]
+    assert subprocess.run(run, capture_output=True, text=True, timeout=300, check=True).stdout.count("Verdict") == 1
+    screening(*command, "one")
+    assert read_metadata(Path("two")).weights["polar"] != read_metadata(Path("one")).weights["polar"]
 
 
 def test_training_runs_in_bfloat16(screening, manifest, monkeypatch):
@@ -82,14 +128,38 @@ def test_training_runs_in_bfloat16(screening, manifest, monkeypatch):
     assert read_metadata(Path("new")).weights["polar"] != read_metadata().weights["polar"]
 
 
-def test_bad_masks_are_listed_by_line_before_any_training(screening, manifest):
+def test_all_problems_are_listed_by_line_before_any_training(screening, manifest):
     mask = Image.open(manifest.with_name("0.png"))
     mask.point(lambda value: 255 - value).save("inverted.png")
     mask.resize((50, 50)).save("small.png")
-    Path("bad.csv").write_text(f"image,mask\n{manifest.parent}/0.jpg,inverted.png\n{manifest.parent}/0.jpg,small.png")
-    with pytest.raises(UsageError, match=r"(?s)line 2: The mask must be.*line 3: The mask is 50 by 50"):
+    mask.point(lambda value: {0: 128, 128: 0}.get(value, value)).save("swapped.png")
+    mask.point(lambda value: 255 * (value == 255)).save("disc.png")
+    mask.point(lambda value: {0: 2, 128: 1}.get(value, 0)).save("classes.png")
+    mask.save("good.png")
+    problems = {
+        "inverted.png,a,train": "looks inverted",
+        "small.png,b,train": "is 50 by 50",
+        "swapped.png,c,train": "swapped",
+        "disc.png,d,train": "no rim",
+        "classes.png,e,train": "other values",
+        "absent.png,f,train": "does not exist",
+        "good.png,a,val": "more than one split",
+    }
+    lines = [f"{manifest.parent}/0.jpg,{cells}" for cells in problems]
+    Path("bad.csv").write_text("\n".join(["image,mask,patient,split", *lines]))
+    with pytest.raises(UsageError) as error:
         screening("train", "site", "--data", "bad.csv", "--out", "new")
+    for line, words in enumerate(problems.values(), 2):
+        assert re.search(f"line {line}: .*{words}", str(error.value))
     assert not Path("new").exists()
+
+
+def test_a_duplicate_is_a_warning_and_never_trained_on_if_held_out(manifest, tmp_path, caplog):
+    (tmp_path / "copy.jpg").write_bytes(manifest.with_name("0.jpg").read_bytes())
+    lines = ["copy.jpg,train", f"{manifest.parent}/0.jpg,val", *[f"{manifest.parent}/1.jpg,train"] * 2]
+    (tmp_path / "twice.csv").write_text("\n".join(["image,split", *lines]))
+    assert [row.line for row in checked_rows([tmp_path / "twice.csv"])] == [3, 4, 5]
+    assert caplog.text.count("is the same picture") == 2
 
 
 @pytest.mark.parametrize(

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -7,11 +8,12 @@ from hypothesis import strategies as st
 from sklearn.metrics import roc_auc_score
 
 from screening.networks.metadata import Calibration
-from screening.training.calibration import Finding, calibrate
+from screening.training.calibration import Finding, calibrate, carry_over
+from screening.training.comparison import judge
 from screening.training.manifest import Row
 from screening.training.recipe import Draw
 from screening.training.sampling import draw_weights
-from screening.training.scores import auc, columns_of, figures_of
+from screening.training.scores import Figure, auc, changes_of, columns_of, figures_of
 
 
 @given(st.lists(st.integers(0, 5), min_size=4, max_size=30))
@@ -58,6 +60,39 @@ def test_a_calibration_holds_on_new_cases():
 def test_too_few_cases_change_nothing_and_say_so(caplog):
     assert calibrate(findings(15, 0), Calibration(interval=3)) == Calibration(interval=3)
     assert "not fitted" in caplog.text
+
+
+@pytest.mark.parametrize("shift", [-0.1, 0.1])
+def test_a_model_that_draws_other_cups_keeps_the_same_flag(shift):
+    before, old = findings(200, 0), calibrate(findings(200, 1), Calibration())
+    after = [replace(finding, vcdr=finding.vcdr + shift, spread=finding.spread / 2) for finding in before]
+    new = carry_over(old, list(zip(before, after, strict=True)), [])
+    assert (new.score.threshold, new.interval) == pytest.approx((old.score.threshold, 2 * old.interval))
+    for a, b in zip(before, after, strict=True):
+        assert new.score.score(b.vcdr, b.appearance) == pytest.approx(old.score.score(a.vcdr, a.appearance), abs=1e-3)
+
+
+def test_a_change_is_paired_by_eye():
+    dice = np.linspace(0.6, 0.9, 10)
+    old, new = (columns_of([{"ungradable": 0, "has_cup": 1, "cup_dice": d + gain} for d in dice]) for gain in (0, 0.02))
+    assert changes_of(old, new, range(10), ["cup_dice", "auc"]) == {"cup_dice": Figure(0.02, 0.02, 0.02, 10, 0)}
+
+
+@pytest.mark.parametrize(
+    ("other", "patients", "verdict"),
+    [
+        ({}, 10, "better"),
+        ({}, 4, "unclear"),
+        ({"disc_dice": (-0.002, -0.003, -0.001)}, 10, "better"),
+        ({"vcdr_error": (0.02, 0.01, 0.03)}, 10, "worse"),
+        ({"ungradable": (0.5, 0.2, 0.8)}, 4, "worse"),
+        ({"glaucoma_cleared": (0.1, 0, 0.3)}, 10, "unclear"),
+        ({"cup_dice": (0.05, -0.01, 0.1)}, 10, "unclear"),
+    ],
+)
+def test_a_gain_in_cup_dice_excuses_no_loss(other, patients, verdict):
+    change = {name: Figure(*ends, patients, 0) for name, ends in ({"cup_dice": (0.05, 0.03, 0.07)} | other).items()}
+    assert judge(change, patients)[0] == verdict
 
 
 def test_a_camera_tells_nothing_about_the_diagnosis():

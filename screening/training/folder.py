@@ -1,0 +1,62 @@
+"""Writing a model folder. Nothing in it names a patient, a picture or a manifest."""
+
+import json
+import shutil
+from collections.abc import Sequence
+from dataclasses import asdict
+from datetime import date
+from pathlib import Path
+
+from screening.networks.metadata import METADATA_FILE, Calibration, Metadata, file_hash, read_metadata, weight_files
+from screening.networks.shapes import Part, Shapes
+from screening.training.comparison import Comparison, as_table
+from screening.training.manifest import Row
+
+CARD_FILE = "model-card.md"
+
+
+def write_model(
+    folder: Path, name: str, shapes: Shapes, weights: dict[Part, Path], calibration: Calibration, data: str
+) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    files = weight_files(folder)
+    for part, file in files.items():
+        shutil.copyfile(weights[part], file)
+    hashes = {part: file_hash(file) for part, file in files.items()}
+    metadata = Metadata(name=name, shapes=shapes, weights=hashes, calibration=calibration, data_fingerprint=data)
+    partial = folder / "model.partial"
+    partial.write_text(metadata.model_dump_json(indent=2) + "\n", encoding="utf-8")
+    partial.replace(folder / METADATA_FILE)
+
+
+def summary(comparison: Comparison) -> str:
+    verdict = f"\n\nVerdict: {comparison.verdict}. {comparison.why}" if comparison.old else ""
+    return f"Held-out patients: {comparison.patients}. Intervals are 95%.\n\n{as_table(comparison)}{verdict}"
+
+
+def write_card(folder: Path, start: Metadata | None, rows: Sequence[Row], comparison: Comparison | None) -> None:
+    model = read_metadata(folder)
+    origin = "Trained from scratch. Its terms are those of its data and its recipe's encoder."
+    if start:
+        origin = f"Fine-tuned from the model `{start.name}` (`{start.hash[:12]}`), whose terms of use apply to it too."
+    counts = []
+    for split in ("train", "val"):
+        own = [row for row in rows if row.split == split]
+        labels = (sum(bool(r.mask) for r in own), *(sum(r.glaucoma is ill for r in own) for ill in (True, False)))
+        counts.append(" | ".join(map(str, (split, len({row.person for row in own}), len(own), *labels))))
+    lines = [
+        f"# Model `{model.name}` (`{model.hash[:12]}`)",
+        f"{origin} Finished on {date.today()} by `recipe.toml`; `curves.png` shows the losses.",
+        "## Data",
+        "| Split | Patients | Pictures | With masks | Glaucoma | Healthy |\n|---|---|---|---|---|---|\n"
+        + "\n".join(f"| {line} |" for line in counts),
+        f"Fingerprint: `{model.data_fingerprint}`",
+        "## Results",
+        summary(comparison) if comparison else "No patient was held out, so nothing was measured.",
+        "## Limits",
+        f"It refers from a score of {model.calibration.score.threshold}. The figures hold for this data's cameras and "
+        "graders. The model gives no diagnosis and is no approved device.",
+    ]
+    (folder / CARD_FILE).write_text("\n\n".join(lines) + "\n", encoding="utf-8")
+    if comparison:
+        (folder / "comparison.json").write_text(json.dumps(asdict(comparison), indent=2) + "\n")

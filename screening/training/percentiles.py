@@ -1,0 +1,86 @@
+"""`screening calibrate --percentile`: a site's vCDR limits, from results without diagnoses."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from scipy.stats import quantile_test
+
+from screening.analysis.analyzer import Analyzer, conclude
+from screening.errors import UsageError
+from screening.networks.metadata import read_metadata
+from screening.settings.site import Settings
+from screening.store.choice import Choice
+from screening.store.database import Database
+from screening.store.export import export_rows
+from screening.training.cases import run_cases
+from screening.training.check import checked_rows
+
+MIN_BEYOND = 5
+"""So many patients must be expected above the percentile."""
+HIGHEST = {"vcdr": 0.8, "asymmetry": 0.3}
+"""A healthy population's percentiles lie below these; a glaucoma clinic's would clear its own patients."""
+
+
+class MeasuredEye(NamedTuple):
+    patient: object
+    visit: object
+    eye: str | None
+    """None where the side is unknown or in doubt."""
+    vcdr: float
+
+
+def eyes_in_database(settings: Settings) -> Iterator[MeasuredEye]:
+    """Those measured by the active model, since another may draw its cups differently."""
+    active = read_metadata(settings.model.dir).hash
+    with Database(settings) as database:
+        database.require_current()
+        with database.reading() as connection:
+            for row in export_rows(connection, Choice()):
+                if row["vcdr"] is not None and row["model_hash"] == active:
+                    patient = (row["issuer"], row["patient_id"]) if row["patient_id"] else row["study_uid"]
+                    eye = row["eye"] if row["eye_inferred"] in (None, row["eye"]) else None
+                    yield MeasuredEye(patient, row["study_uid"], eye, row["vcdr"])
+
+
+def eyes_in_manifests(analyzer: Analyzer, manifests: Sequence[Path]) -> Iterator[MeasuredEye]:
+    rows = [row for row in checked_rows(manifests) if not row.glaucoma]
+    for case in run_cases(analyzer.networks, rows, "Measuring"):
+        result = conclude(case.labelled.photograph, case.seen, analyzer.calibration, analyzer.thresholds)
+        if result.measures:
+            yield MeasuredEye(case.labelled.row.person, None, case.labelled.eye, result.measures.vcdr)
+
+
+def fit_percentiles(eyes: Iterable[MeasuredEye], percentile: float) -> str:
+    """Lines for the settings file. Each patient counts with their first visit, so that recalls weigh nothing."""
+    first: dict[object, object] = {}
+    patients: dict[object, dict[str | None, float]] = defaultdict(dict)
+    for eye in eyes:
+        if first.setdefault(eye.patient, eye.visit) == eye.visit:
+            patients[eye.patient].setdefault(eye.eye, eye.vcdr)
+    needed = math.ceil(round(MIN_BEYOND * 100 / (100 - percentile), 6))
+    if len(patients) < needed:
+        raise UsageError(
+            f"There are too few cases: percentile {percentile:g} needs {needed} patients measured by this model, "
+            f"and there are {len(patients)}."
+        )
+    pairs = [abs(own["R"] - own["L"]) for own in patients.values() if {"R", "L"} <= set(own)]
+    lines = ["[referral]", _setting("vcdr", [v for own in patients.values() for v in own.values()], percentile)]
+    if len(pairs) < needed:
+        return "\n".join([*lines, f"# asymmetry: too few cases; {len(pairs)} of {needed} patients with both eyes."])
+    return "\n".join([*lines, _setting("asymmetry", pairs, percentile)])
+
+
+def _setting(name: str, values: Sequence[float], percentile: float) -> str:
+    value = float(np.percentile(values, percentile))
+    if value > HIGHEST[name]:
+        raise UsageError(
+            f"Percentile {percentile:g} of {name} is {value:.2f} here, above {HIGHEST[name]}. These are not the eyes "
+            "of a mostly healthy population, and a limit fitted to them would miss glaucoma."
+        )
+    low, high = quantile_test(values, p=percentile / 100).confidence_interval()
+    method = f"percentile {percentile:g} of {len(values)}; 95% interval {low:.2f} to {high:.2f}"
+    return f"{name} = {max(value, 0.01):.2f}  # {method}"
