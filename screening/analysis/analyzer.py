@@ -11,9 +11,11 @@ from screening.analysis.measure import measure, vertical_ratio
 from screening.analysis.observe import Observation, observe
 from screening.analysis.quality import quality, spread
 from screening.analysis.referral import judge_eye
+from screening.errors import ScreeningError
 from screening.imaging.outlines import centre, extent
 from screening.imaging.photograph import Photograph
 from screening.networks.device import choose_device
+from screening.networks.folding import fold
 from screening.networks.metadata import Calibration, read_metadata, weight_files
 from screening.networks.weights import build_networks
 from screening.results import Eye, Outcome, PhotographResult, Thresholds, View
@@ -40,14 +42,22 @@ class Analyzer:
         self.model_name, self.model_hash, self.calibration = metadata.name, metadata.hash, metadata.calibration
         self.thresholds = metadata.thresholds(rules or ReferralSettings())
         self.networks = build_networks(metadata.shapes, choose_device(device), weight_files(folder))
-        self.batch_size = 64 if self.networks.device.type == "cuda" else 4
+        for network in vars(self.networks).values():
+            fold(network)
+        self.batch_size = 64 if self.networks.device.type == "cuda" else 8
 
     def analyze(self, photographs: Sequence[Photograph], view: View = View.PHOTOGRAPH) -> list[PhotographResult]:
-        """One result for each photograph, in order."""
-        results = []
-        for first in range(0, len(photographs), self.batch_size):
-            batch = photographs[first : first + self.batch_size]
-            for photograph, observation in zip(batch, observe(self.networks, batch, View(view)), strict=True):
+        """One result for each photograph, in order. A GPU that runs out of memory gets smaller batches from then on."""
+        results: list[PhotographResult] = []
+        while batch := photographs[len(results) : len(results) + self.batch_size]:
+            try:
+                observations = observe(self.networks, batch, View(view))
+            except torch.OutOfMemoryError as error:
+                if len(batch) == 1:
+                    raise ScreeningError("The GPU has no memory for one photograph. Use --device cpu.") from error
+                self.batch_size = len(batch) // 2
+                continue
+            for photograph, observation in zip(batch, observations, strict=True):
                 results.append(conclude(photograph, observation, self.calibration, self.thresholds))
         return results
 

@@ -5,10 +5,15 @@ import skimage.data
 import torch
 from sklearn.datasets import load_sample_images
 
+from screening.analysis import analyzer as module
 from screening.analysis.analyzer import Analyzer
+from screening.analysis.observe import observe
+from screening.errors import ScreeningError
 from screening.imaging.photograph import Photograph
 from screening.networks import device
-from screening.results import Eye, Outcome
+from screening.networks.metadata import read_metadata, weight_files
+from screening.networks.weights import build_networks
+from screening.results import Eye, Outcome, View
 from tests.support.spoiled import spoiled
 
 DISC = (218, 643, 200)
@@ -71,14 +76,40 @@ def test_a_photographs_result_does_not_depend_on_its_batch(analyze, retina):
         assert not result.measures or result.measures.vcdr == pytest.approx(alone.measures.vcdr, abs=0.005)
 
 
-def test_bfloat16_agrees_with_float32(analyze, retina, monkeypatch):
+def test_bfloat16_agrees_with_float32(retina, monkeypatch):
     """A processor without bfloat16 emulates it, slowly."""
     measures = []
     for enabled in (False, True):
         monkeypatch.setattr(device, "has_bfloat16", lambda _, enabled=enabled: enabled)
-        measures.append(analyze(retina).measures)
+        measures.append(Analyzer(device="cpu").analyze([Photograph.from_array(retina)])[0].measures)
     assert measures[0].cup != measures[1].cup
     assert measures[0].vcdr == pytest.approx(measures[1].vcdr, abs=0.005)
+
+
+def test_folded_networks_see_what_the_trained_ones_do(retina, monkeypatch):
+    monkeypatch.setattr(device, "has_bfloat16", lambda _: False)
+    plain = build_networks(read_metadata().shapes, torch.device("cpu"), weight_files(None))
+    one, other = (
+        observe(networks, [Photograph.from_array(retina)], View.PHOTOGRAPH)[0].drawn
+        for networks in (plain, Analyzer(device="cpu").networks)
+    )
+    assert one.outlines == pytest.approx(other.outlines, abs=0.2)
+    assert one.glaucoma == pytest.approx(other.glaucoma, abs=0.02)
+
+
+def test_running_out_of_memory_shrinks_the_batch(retina, monkeypatch):
+    def observe_with_little_memory(networks, batch, view):
+        if len(batch) > room:
+            raise torch.OutOfMemoryError
+        return observe(networks, batch, view)
+
+    monkeypatch.setattr(module, "observe", observe_with_little_memory)
+    analyzer, room = Analyzer(device="cpu"), 2
+    photographs = [Photograph(retina, (1411, 1411), frame=frame) for frame in range(1, 8)]
+    assert [result.frame for result in analyzer.analyze(photographs)] == list(range(1, 8))
+    room = 0
+    with pytest.raises(ScreeningError, match="no memory"):
+        analyzer.analyze(photographs)
 
 
 @pytest.mark.parametrize("part", ["detector", "polar", "level_set"])
