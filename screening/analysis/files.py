@@ -5,21 +5,29 @@ import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 from screening.errors import SkippedImageError, UnreadableImageError, UsageError
 from screening.imaging.decode import IMAGE_SUFFIXES, read_photographs
 from screening.imaging.decode.dataset import is_dicom
 from screening.imaging.photograph import Photograph
-from screening.results import Outcome, PhotographResult, Reason, View
-
-if TYPE_CHECKING:
-    from screening.analysis.analyzer import Analyzer
+from screening.results import Outcome, PhotographResult, Reason, Thresholds, View
 
 log = logging.getLogger(__name__)
 
 # Taken too, so that they get an answer and are not passed over in silence.
 _OTHER_PICTURES = {".bmp", ".gif", ".heic", ".jfif", ".jp2", ".ppm", ".webp"}
+
+
+class Analyses(Protocol):
+    """An Analyzer, or what stands in for one in another process."""
+
+    model_name: str
+    model_hash: str
+    thresholds: Thresholds
+    batch_size: int
+
+    def analyze(self, photographs: Sequence[Photograph], view: View = ...) -> list[PhotographResult]: ...
 
 
 @dataclass(frozen=True)
@@ -84,7 +92,7 @@ def _is_image(path: Path) -> bool:
 
 
 def analyze_files(
-    analyzer: "Analyzer", files: Sequence[ImageFile], view: View = View.PHOTOGRAPH
+    analyzer: Analyses, files: Sequence[ImageFile], view: View = View.PHOTOGRAPH
 ) -> Iterator[list[FileResult]]:
     """Each file's results, in order. A file that cannot be read is a result too, and the rest go on."""
     for first in range(0, len(files), analyzer.batch_size):

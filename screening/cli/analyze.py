@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from screening.cli.options import Device, Json, Model, OptionalConfig, load_analyzer, show_log
+from screening.cli.options import Device, Json, Model, OptionalConfig, optional_settings, show_log
 from screening.results import Outcome, View
 
 
@@ -24,13 +24,16 @@ def analyze(
 ) -> None:
     """Analyse photographs in files or folders."""
     from screening.analysis.files import find_images
-    from screening.operations.analyze import analyze_to_files
+    from screening.operations.analyze import Order, analyze_to_files
+    from screening.settings.analysis import ModelSettings
 
     show_log()
     files = find_images(paths, avoid=filter(None, (masks, pdf)))
-    analyzer, settings = load_analyzer(config, model, device)
+    order = Order(ModelSettings(dir=model and model.absolute(), device=device or "auto"), view, masks, pdf)
+    if settings := optional_settings(config):
+        order = Order(settings.with_model(model, device).model, view, masks, pdf, settings.referral, settings.report)
     failed = False
-    for line in analyze_to_files(analyzer, files, view, masks, pdf, settings):
+    for line in analyze_to_files(files, order):
         typer.echo(json.dumps(line) if as_json else _sentence(line))
         failed |= line["outcome"] == Outcome.ERROR
     raise typer.Exit(int(failed))

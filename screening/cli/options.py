@@ -22,14 +22,19 @@ Data = Annotated[list[Path], typer.Option("--data", metavar="CSV", help="A manif
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 
-def load_analyzer(config: Path | None, model: Path | None, device: str | None) -> tuple["Analyzer", "Settings | None"]:
+def optional_settings(config: Path | None) -> "Settings | None":
     """For the commands that work without a settings file, and follow it where there is one."""
-    from screening.analysis.analyzer import Analyzer
     from screening.settings.site import load_settings
 
-    if config is None and not DEFAULT_CONFIG.exists():
+    return load_settings(config or DEFAULT_CONFIG) if config or DEFAULT_CONFIG.exists() else None
+
+
+def load_analyzer(config: Path | None, model: Path | None, device: str | None) -> tuple["Analyzer", "Settings | None"]:
+    from screening.analysis.analyzer import Analyzer
+
+    if (settings := optional_settings(config)) is None:
         return Analyzer(model, device or "auto"), None
-    settings = load_settings(config or DEFAULT_CONFIG).with_model(model, device)
+    settings = settings.with_model(model, device)
     return Analyzer(settings.model.dir, settings.model.device, settings.referral), settings
 
 

@@ -1,4 +1,4 @@
-"""What a worker opens once and keeps: the archive and the model."""
+"""What a worker opens once and keeps: the archive and the database."""
 
 import itertools
 import time
@@ -6,21 +6,17 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
-from functools import cache, lru_cache
+from functools import lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from filelock import FileLock, Timeout
 
 from screening.nightly.workers import heartbeat
 from screening.pacs.archive import Archive
 from screening.pacs.connect import open_archive
-from screening.settings.analysis import ModelSettings, ReferralSettings
 from screening.settings.site import Settings
+from screening.store.database import Database
 from screening.store.photographs import Judge
-
-if TYPE_CHECKING:
-    from screening.analysis.analyzer import Analyzer
 
 
 @dataclass(frozen=True)
@@ -40,12 +36,10 @@ def archive_of(shift: Shift) -> Archive:
     return open_archive(shift.settings.pacs, shift.settings.select)
 
 
-@cache
-def load_analyzer(model: ModelSettings, rules: ReferralSettings) -> "Analyzer":
-    """The only place where the job loads torch."""
-    from screening.analysis.analyzer import Analyzer
-
-    return Analyzer(model.dir, model.device, rules, threads=1)
+@lru_cache(maxsize=1)
+def database_of(shift: Shift) -> Database:
+    """A `with` block closes its connections. Its compiled statements serve the next block."""
+    return Database(shift.settings)
 
 
 @contextmanager

@@ -8,8 +8,9 @@ from functools import partial
 from screening.delivery.issuing import issue_report
 from screening.delivery.sending import send_objects
 from screening.errors import ArchiveError
-from screening.nightly.access import Shift, archive_of, association
+from screening.nightly.access import Shift, archive_of, association, database_of
 from screening.nightly.reading import entry_fields, read_instances
+from screening.nightly.stages import stage, take_times
 from screening.nightly.workers import heartbeat
 from screening.pacs.archive import InstanceRef, Retrieved
 from screening.store import ledger
@@ -22,11 +23,14 @@ from screening.store.tables import now
 logger = logging.getLogger(__name__)
 
 
-def handle_batch(shift: Shift, study_ids: Sequence[int], kinds: Sequence[str], one_by_one: bool) -> None:
-    """Retrieve, analyse and store the studies' waiting instances; judge each study; send these `kinds` of result."""
+def handle_batch(shift: Shift, study_ids: Sequence[int], kinds: Sequence[str], one_by_one: bool) -> dict[str, float]:
+    """Retrieve, analyse and store the studies' waiting instances; judge each study; send these `kinds` of result.
+
+    Returns the time that each stage took.
+    """
     settings = shift.settings
     size = 1 if one_by_one else settings.run.batch_size
-    with Database(settings) as database:
+    with database_of(shift) as database:
         with database.reading() as connection:
             waiting = ledger.waiting_entries(connection, study_ids)
         _take(database, shift, waiting, size)
@@ -34,11 +38,14 @@ def handle_batch(shift: Shift, study_ids: Sequence[int], kinds: Sequence[str], o
             doubted = ledger.doubt_older_identities(connection, study_ids, shift.started)
         _take(database, shift, doubted, size)
 
-        for study_id in study_ids:
-            issue_report(database, settings, shift.judge, study_id)
-            heartbeat()
-        for study_id in study_ids:
-            send_objects(database, settings, shift.judge, study_id, kinds, partial(_send, shift))
+        with stage("report"):
+            for study_id in study_ids:
+                issue_report(database, settings, shift.judge, study_id)
+                heartbeat()
+        with stage("send"):
+            for study_id in study_ids:
+                send_objects(database, settings, shift.judge, study_id, kinds, partial(_send, shift))
+    return take_times()
 
 
 def report_referrals(shift: Shift) -> None:
@@ -73,7 +80,7 @@ def _retrieve(shift: Shift, refs: Sequence[InstanceRef]) -> tuple[list[Retrieved
     """What arrived before an outage is kept."""
     answers = []
     try:
-        with association(shift.settings.data_dir, shift.settings.pacs.parallel_retrieves):
+        with stage("retrieve"), association(shift.settings.data_dir, shift.settings.pacs.parallel_retrieves):
             for answer in archive_of(shift).retrieve(refs):
                 answers.append(answer)
                 heartbeat()

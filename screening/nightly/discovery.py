@@ -8,6 +8,7 @@ from sqlalchemy import Connection
 
 from screening.errors import ArchiveError, ScreeningError
 from screening.nightly.access import Shift, archive_of
+from screening.nightly.stages import stage, take_times
 from screening.nightly.window import Window
 from screening.nightly.workers import heartbeat
 from screening.pacs.archive import FoundStudy
@@ -24,9 +25,12 @@ class StoppedError(ScreeningError):
     """The site's stop time has come."""
 
 
-def discover(shift: Shift, window: Window) -> None:
-    """Record what is new in the window. The mark advances only once the archive has listed all of it."""
-    with Database(shift.settings) as database:
+def discover(shift: Shift, window: Window) -> dict[str, float]:
+    """Record what is new in the window. The mark advances only once the archive has listed all of it.
+
+    Returns the time that it took.
+    """
+    with stage("search"), Database(shift.settings) as database:
         for found in in_groups(archive_of(shift).find(window.since, window.until)):
             with database.writing() as connection:
                 _record(connection, found)
@@ -34,6 +38,7 @@ def discover(shift: Shift, window: Window) -> None:
                 raise StoppedError("The stop time came before the search was complete.")
         with database.writing() as connection:
             save_marks(connection, window.after)
+    return take_times()
 
 
 def compare_listings(shift: Shift, chosen: Mapping[str, date | None]) -> None:

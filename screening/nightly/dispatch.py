@@ -6,7 +6,7 @@ only when a worker dies on its pixels alone, and not for the first time: one dea
 
 import logging
 import time
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
 from contextlib import suppress
@@ -19,7 +19,8 @@ from screening.errors import ScreeningError, UsageError
 from screening.nightly.access import Shift
 from screening.nightly.batch import handle_batch
 from screening.nightly.discovery import StoppedError
-from screening.nightly.workers import WorkerLostError
+from screening.nightly.stages import log_times
+from screening.nightly.workers import WorkerLostError, fair_share
 from screening.progress import progress_bar
 from screening.store import ledger
 from screening.store.database import Database, DatabaseError
@@ -41,18 +42,16 @@ class Batch:
 
 
 def make_batches(due: Sequence[tuple[int, int]], size: int, workers: int) -> Iterator[Batch]:
-    """Whole studies, given with their numbers of instances, in batches that leave no worker idle on a short night."""
-    size = min(size, -(-sum(max(count, 1) for _, count in due) // workers))
+    """Whole studies, given with their numbers of instances."""
+    left = sum(max(count, 1) for _, count in due)
     study_ids: list[int] = []
     instances = 0
     for study_id, count in due:
         study_ids.append(study_id)
         instances += max(count, 1)
-        if instances >= size:
+        if instances >= fair_share(left, size, workers):
             yield Batch(tuple(study_ids))
-            study_ids, instances = [], 0
-    if study_ids:
-        yield Batch(tuple(study_ids))
+            study_ids, instances, left = [], 0, left - instances
 
 
 class Dispatcher:
@@ -82,8 +81,9 @@ class Dispatcher:
             return
         logger.info("%s.", activity, extra={"fields": {"studies": len(due), "instances": sum(n for _, n in due)}})
         self._queue.extend(make_batches(due, settings.run.batch_size, self._workers))
-        running: dict[Future[None], Batch] = {}
+        running: dict[Future[dict[str, float]], Batch] = {}
         fault: ScreeningError | None = None
+        times: Counter[str] = Counter()
         with progress_bar(activity, len(due)) as advance:
             while True:
                 while self._queue and len(running) < self._workers and not (fault or self._is_time_to_stop()):
@@ -97,6 +97,7 @@ class Dispatcher:
                     update_folder(self._database, settings.reports_dir)
                 for future in wait(running, return_when=FIRST_COMPLETED).done:
                     batch, error = running.pop(future), future.exception()
+                    times.update({} if error else future.result())
                     if isinstance(error, UndeliveredError) and not insist:
                         logger.warning("%s Sending waits until all studies are screened.", error)
                         kinds, error, self._sending_deferred = (), None, True
@@ -108,6 +109,7 @@ class Dispatcher:
                         fault = fault or self._recover(batch, error)
                     else:
                         raise error
+        log_times("Time of all workers.", times)
         if fault:
             raise fault
         if self._queue:

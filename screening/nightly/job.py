@@ -15,6 +15,7 @@ from screening.nightly.discovery import compare_listings, discover, in_groups, n
 from screening.nightly.dispatch import RETRIES, Dispatcher
 from screening.nightly.night import Night
 from screening.nightly.request import Request
+from screening.nightly.stages import log_times
 from screening.nightly.window import Window, plan_window, stop_moment
 from screening.nightly.workers import WorkerPool
 from screening.pacs.archive import FoundStudy
@@ -45,7 +46,7 @@ def run_night(settings: Settings, request: Request | None = None, executor: Exec
 
         with night.interruptible(), executor:
             with night.step():
-                executor.submit(discover, shift, window).result()
+                log_times("Searched.", executor.submit(discover, shift, window).result())
                 if relisted:
                     executor.submit(compare_listings, shift, relisted).result()
             # An archive that has just failed a search is not waited for again.

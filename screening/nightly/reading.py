@@ -12,8 +12,9 @@ from screening.imaging.decode import eye_of, identity_of, photographs_of, read_d
 from screening.imaging.decode.header import text
 from screening.imaging.photograph import Photograph
 from screening.imaging.pictures import make_pictures
-from screening.nightly import access
+from screening.nightly import model
 from screening.nightly.access import Shift
+from screening.nightly.stages import stage
 from screening.nightly.workers import heartbeat
 from screening.pacs.objects import cut_header
 from screening.pacs.selection import skip_reason
@@ -43,12 +44,13 @@ class _Reading:
 
 def read_instances(database: Database, shift: Shift, retrieved: Sequence[tuple[Entry, bytes]]) -> None:
     """The heartbeats name the instances whose pixels are being worked on, so that a crash finds its culprit."""
-    readings = [_decode(database, shift, entry, data) for entry, data in retrieved]
+    with stage("decode"):
+        readings = [_decode(database, shift, entry, data) for entry, data in retrieved]
     heartbeat()
     if decoded := [reading for reading in readings if reading.photographs]:
         _analyse(shift, decoded)
         heartbeat()
-    with database.writing() as connection:
+    with stage("store"), database.writing() as connection:
         for reading in readings:
             entry, failure = reading.entry, reading.failure
             state = InstanceState.UNREADABLE if failure else InstanceState.DONE
@@ -88,13 +90,15 @@ def _decode(database: Database, shift: Shift, entry: Entry, data: bytes) -> _Rea
 
 
 def _analyse(shift: Shift, readings: Sequence[_Reading]) -> None:
-    analyzer = access.load_analyzer(shift.settings.model, shift.settings.referral)
+    analyzer = model.load_analyzer(shift.settings.model, shift.settings.referral)
     judge = Judge(analyzer.model_name, analyzer.model_hash, analyzer.thresholds)
     heartbeat([reading.entry.id for reading in readings])
     owners = [(reading, photograph) for reading in readings for photograph in reading.photographs]
-    results = analyzer.analyze([photograph for _, photograph in owners])
-    for (reading, photograph), result in zip(owners, results, strict=True):
-        reading.findings.append(Finding(result, make_pictures(photograph, result).to_bytes(), judge))
+    with stage("analyse"):
+        results = analyzer.analyze([photograph for _, photograph in owners])
+    with stage("pictures"):
+        for (reading, photograph), result in zip(owners, results, strict=True):
+            reading.findings.append(Finding(result, make_pictures(photograph, result).to_bytes(), judge))
 
 
 def _camera(dataset: Dataset) -> str:

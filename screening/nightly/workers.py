@@ -8,7 +8,7 @@ import os
 import signal
 import threading
 from collections.abc import Callable, Collection
-from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from concurrent.futures import CancelledError, Executor, Future, ThreadPoolExecutor
 from functools import partial
 from multiprocessing.connection import Connection
 from typing import Any, ParamSpec, TypeVar
@@ -38,6 +38,25 @@ def heartbeat(working_on: Collection[int] = ()) -> None:
         _parent.send(("beat", tuple(working_on)))
 
 
+def fair_share(left: int, most: int, workers: int) -> int:
+    """How much of the work that is left goes into the next task. Tasks shrink, so that the workers finish together."""
+    return min(most, -(-left // workers))
+
+
+def in_pool() -> bool:
+    return _parent is not None
+
+
+def on_device(function: Callable[..., Result], *args: Any) -> Result:
+    """From a worker, call a function in the one process that the pool's workers share. Its death counts as theirs."""
+    assert _parent is not None
+    _parent.send(("asked", partial(function, *args)))
+    kind, value = _parent.recv()
+    if kind == "raised":
+        raise value
+    return value
+
+
 class WorkerPool(Executor):
     """Processes start when they are first needed, and are killed after `stall_seconds` without a heartbeat."""
 
@@ -49,6 +68,7 @@ class WorkerPool(Executor):
         self._closed = False
         self._alive: set[_Worker] = set()
         self._idle: list[_Worker] = []
+        self._device: WorkerPool | None = None
 
     def submit(
         self, fn: Callable[Arguments, Result], /, *args: Arguments.args, **kwargs: Arguments.kwargs
@@ -61,6 +81,8 @@ class WorkerPool(Executor):
             self._closed = True
             for worker in self._alive:
                 worker.process.kill()
+        if self._device:
+            self._device.shutdown()
         self._threads.shutdown(cancel_futures=True)
         for worker in self._idle:
             worker.end()
@@ -72,7 +94,7 @@ class WorkerPool(Executor):
             worker = self._idle.pop() if self._idle else _Worker(self._log_format)
             self._alive.add(worker)
         try:
-            kind, value = worker.call(task, self._stall_seconds)
+            kind, value = worker.call(task, self._stall_seconds, self._ask_device)
         except WorkerLostError:
             with self._lock:
                 self._alive.remove(worker)
@@ -82,6 +104,19 @@ class WorkerPool(Executor):
         if kind == "raised":
             raise value
         return value
+
+    def _ask_device(self, task: Callable[[], Any], suspects: tuple[int, ...]) -> tuple[str, Any]:
+        with self._lock:
+            if self._closed:
+                return "raised", WorkerLostError("The run was stopped.")
+            self._device = self._device or WorkerPool(1, self._stall_seconds, self._log_format)
+            future = self._device.submit(task)
+        try:
+            return "returned", future.result()
+        except WorkerLostError as error:
+            return "raised", WorkerLostError(str(error), suspects)
+        except (ScreeningError, CancelledError) as error:
+            return "raised", error
 
 
 class _Worker:
@@ -97,7 +132,7 @@ class _Worker:
         finally:
             theirs.close()
 
-    def call(self, task: Callable[[], Any], stall_seconds: float) -> tuple[str, Any]:
+    def call(self, task: Callable[[], Any], stall_seconds: float, ask_device: Callable[..., Any]) -> tuple[str, Any]:
         suspects: tuple[int, ...] = ()
         patience = max(stall_seconds, _START_SECONDS)
         try:
@@ -109,7 +144,10 @@ class _Worker:
                 if kind == "broke":
                     cause = value
                     break
-                suspects, patience = value, stall_seconds
+                if kind == "asked":
+                    self.pipe.send(ask_device(value, suspects))
+                else:
+                    suspects, patience = value, stall_seconds
             else:
                 cause = f"The worker made no progress for {patience:g} seconds."
         except (EOFError, OSError):

@@ -1,22 +1,32 @@
 """What `screening analyze` prints and writes for each file."""
 
+from collections import deque
 from collections.abc import Iterator, Sequence
+from concurrent.futures import Future
+from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from PIL import Image
+import cv2
+from joblib import cpu_count
 
-from screening.analysis.analyzer import Analyzer
-from screening.analysis.files import FileResult, ImageFile, analyze_files
+from screening.analysis.files import Analyses, FileResult, ImageFile, analyze_files
 from screening.analysis.study import judge_study
 from screening.imaging.outlines import draw_mask
 from screening.imaging.pictures import make_pictures
+from screening.networks.metadata import read_metadata
+from screening.nightly import model
+from screening.nightly.workers import WorkerLostError, WorkerPool, fair_share, heartbeat
 from screening.progress import progress_bar
-from screening.results import Identity, View
-from screening.settings.analysis import ReferralSettings
+from screening.results import Identity, Outcome, PhotographResult, Reason, View
+from screening.settings.analysis import ModelSettings, ReferralSettings
+from screening.settings.job import RunSettings
 from screening.settings.report import ReportSettings
-from screening.settings.site import Settings
+
+FILES_FOR_A_WORKER = 16
+"""For fewer, a process takes longer to start than it saves."""
+_FILES_IN_A_TASK = 32
 
 
 class OutputNames:
@@ -51,39 +61,103 @@ def _key(path: Path) -> str:
     return str(path.resolve()).casefold()
 
 
-def analyze_to_files(
-    analyzer: Analyzer,
-    files: Sequence[ImageFile],
-    view: View,
-    masks: Path | None,
-    pdfs: Path | None,
-    settings: Settings | None,
-) -> Iterator[dict[str, Any]]:
-    """A line for each frame of each file, once its mask and report are written."""
-    mask_names = OutputNames(masks, ".png", files) if masks else None
-    pdf_names = OutputNames(pdfs, ".pdf", files) if pdfs else None
+@dataclass(frozen=True)
+class Order:
+    """What is to be done with every file."""
+
+    model: ModelSettings
+    view: View = View.PHOTOGRAPH
+    masks: Path | None = None
+    pdfs: Path | None = None
+    rules: ReferralSettings = field(default_factory=ReferralSettings)
+    report: ReportSettings = field(default_factory=ReportSettings)
+
+
+@dataclass(frozen=True)
+class Output:
+    """What one file comes to. It holds no photograph, so it is cheap to pass between processes."""
+
+    file: ImageFile
+    results: list[PhotographResult]
+    masks: list[bytes | None]
+    pdf: bytes | None = None
+
+
+def analyze_to_files(files: Sequence[ImageFile], order: Order, cores: int | None = None) -> Iterator[dict[str, Any]]:
+    """A line for each frame of each file, in order, once its mask and report are written."""
+    model_hash = read_metadata(order.model.dir).hash
+    mask_names = OutputNames(order.masks, ".png", files) if order.masks else None
+    pdf_names = OutputNames(order.pdfs, ".pdf", files) if order.pdfs else None
+    workers = min(cores or cpu_count(), len(files) // FILES_FOR_A_WORKER)
     with progress_bar("Analysing", len(files)) as advance:
-        for frames in analyze_files(analyzer, files, view):
-            pdf = None
-            if pdf_names and frames[0].photograph:
-                pdf = pdf_names.claim(frames[0].file)
-                pdf.write_bytes(_report(analyzer, frames, settings))
-            for frame in frames:
-                mask = None
-                if mask_names and frame.photograph and frame.result.measures:
-                    mask = mask_names.claim(frame.file)
-                    pixels = draw_mask(frame.result.measures, frame.photograph.stored_size)
-                    Image.fromarray(pixels).save(mask, compress_level=1)
-                yield _line(frame) | {"mask": mask and str(mask), "pdf": pdf and str(pdf), "model": analyzer.model_hash}
+        for output in _in_workers(files, order, workers) if workers > 1 else _outputs(files, order):
+            pdf = _write(pdf_names, output.file, output.pdf)
+            for result, png in zip(output.results, output.masks, strict=True):
+                mask = _write(mask_names, output.file, png)
+                yield _line(output.file, result) | {"mask": mask, "pdf": pdf, "model": model_hash}
             advance(1)
 
 
-def _line(frame: FileResult) -> dict[str, Any]:
-    result, measures = frame.result, frame.result.measures
+def _write(names: OutputNames | None, file: ImageFile, data: bytes | None) -> str | None:
+    if names is None or data is None:
+        return None
+    path = names.claim(file)
+    path.write_bytes(data)
+    return str(path)
+
+
+def _in_workers(files: Sequence[ImageFile], order: Order, workers: int) -> Iterator[Output]:
+    with WorkerPool(workers, RunSettings().stall_timeout_s) as pool:
+        running: deque[tuple[Sequence[ImageFile], Future[list[Output]]]] = deque()
+        taken = 0
+        while running or taken < len(files):
+            while taken < len(files) and len(running) < 2 * workers:
+                share = files[taken : taken + fair_share(len(files) - taken, _FILES_IN_A_TASK, 2 * workers)]
+                running.append((share, pool.submit(_task, share, order)))
+                taken += len(share)
+            yield from _collect(pool, order, *running.popleft())
+
+
+def _collect(pool: WorkerPool, order: Order, files: Sequence[ImageFile], task: Future[list[Output]]) -> list[Output]:
+    """A file that kills its worker is an error of its own, and takes no other with it."""
+    try:
+        return task.result()
+    except WorkerLostError as error:
+        if not error.suspects:
+            raise
+        if len(files) == 1:
+            return [Output(files[0], [PhotographResult(Outcome.ERROR, (Reason("unreadable", str(error)),))], [None])]
+    singles = [([file], pool.submit(_task, [file], order)) for file in files]
+    return [output for single in singles for output in _collect(pool, order, *single)]
+
+
+def _task(files: Sequence[ImageFile], order: Order) -> list[Output]:
+    # First, so that a model that cannot be loaded is blamed on no file.
+    model.load_analyzer(order.model, order.rules)
+    heartbeat(range(len(files)))
+    return list(_outputs(files, order))
+
+
+def _outputs(files: Sequence[ImageFile], order: Order) -> Iterator[Output]:
+    analyzer = model.load_analyzer(order.model, order.rules)
+    for frames in analyze_files(analyzer, files, order.view):
+        masks = [_mask(frame) if order.masks else None for frame in frames]
+        pdf = _report(analyzer, frames, order) if order.pdfs and frames[0].photograph else None
+        yield Output(frames[0].file, [frame.result for frame in frames], masks, pdf)
+
+
+def _mask(frame: FileResult) -> bytes | None:
+    if not (frame.photograph and frame.result.measures):
+        return None
+    return cv2.imencode(".png", draw_mask(frame.result.measures, frame.photograph.stored_size))[1].tobytes()
+
+
+def _line(file: ImageFile, result: PhotographResult) -> dict[str, Any]:
+    measures = result.measures
     x, y = result.disc_centre or (None, None)
     low, high = measures.vcdr_interval if measures else (None, None)
     return {
-        "source": str(frame.file.path),
+        "source": str(file.path),
         "frame": result.frame,
         "outcome": result.outcome,
         "reasons": [reason.text for reason in result.reasons],
@@ -101,14 +175,14 @@ def _line(frame: FileResult) -> dict[str, Any]:
     }
 
 
-def _report(analyzer: Analyzer, frames: Sequence[FileResult], settings: Settings | None) -> bytes:
+def _report(analyzer: Analyses, frames: Sequence[FileResult], order: Order) -> bytes:
     from screening.report.content import StudyReport
     from screening.report.study import render_study_report
 
     results = [frame.result for frame in frames]
     report = StudyReport(
         Identity(),
-        judge_study(results, settings.referral if settings else ReferralSettings()),
+        judge_study(results, order.rules),
         results,
         [make_pictures(frame.photograph, frame.result) if frame.photograph else None for frame in frames],
         analyzer.thresholds,
@@ -117,4 +191,4 @@ def _report(analyzer: Analyzer, frames: Sequence[FileResult], settings: Settings
         datetime.now().astimezone(),
         source=frames[0].file.path.name,
     )
-    return render_study_report(report, settings.report if settings else ReportSettings())
+    return render_study_report(report, order.report)

@@ -11,8 +11,8 @@ from pathlib import Path
 from screening.errors import ScreeningError, UnreadableImageError
 from screening.imaging.decode import read_dataset
 from screening.imaging.photograph import Photograph
-from screening.nightly.access import load_analyzer
 from screening.nightly.logs import describe_unexpected
+from screening.nightly.model import load_analyzer
 from screening.operations.demo_cases import sample_photograph
 from screening.pacs.connect import open_archive
 from screening.report.style import load_style

@@ -25,7 +25,7 @@ from pydicom.uid import EncapsulatedPDFStorage, generate_uid
 from sqlalchemy import select
 
 from screening.cli.main import main
-from screening.nightly import access, job
+from screening.nightly import job, model
 from screening.nightly.request import Request
 from screening.nightly.workers import WorkerPool
 from screening.operations.export import export_csv
@@ -93,7 +93,7 @@ class ColourPool(WorkerPool):
 
 def _with_colours(function, *args):
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-    access.load_analyzer = lambda model, rules: ColourAnalyzer()
+    model.load_analyzer = lambda *_: ColourAnalyzer()
     return function(*args)
 
 
@@ -164,7 +164,9 @@ class Site:
 
     @property
     def files(self):
-        return sorted(path for path in Path(self.settings.reports_dir).rglob("*") if path.is_file())
+        """All in reports_dir but the morning list."""
+        found = Path(self.settings.reports_dir).rglob("*")
+        return sorted(path for path in found if path.is_file() and path.stem != "morning-list")
 
     @property
     def filed_outcomes(self):
@@ -193,7 +195,7 @@ on_postgresql = pytest.mark.parametrize("database_url", ["postgresql"], indirect
 def site(tmp_path, database_url, monkeypatch):
     with EditablePacs() as pacs:
         site = Site(tmp_path, pacs, database_url)
-        monkeypatch.setattr(access, "load_analyzer", lambda model, rules: site.analyzer)
+        monkeypatch.setattr(model, "load_analyzer", lambda *_: site.analyzer)
         monkeypatch.setattr(
             job, "active_judge", lambda _: Judge(site.analyzer.model_name, site.analyzer.model_hash, THRESHOLDS)
         )

@@ -1,0 +1,1 @@
+"""Speed on this machine. docs/speed.md has the method."""
