@@ -9,7 +9,9 @@ from screening.cli.options import Data, Device, Model, show_log
 
 
 def train(
-    recipe: Annotated[str, typer.Argument(metavar="RECIPE", help="site, released, rfc-net, deep-level-set, or a TOML file.")],
+    recipe: Annotated[
+        str, typer.Argument(metavar="RECIPE", help="site, released, rfc-net, deep-level-set, or a TOML file.")
+    ],
     data: Data,
     out: Annotated[
         Path, typer.Option(metavar="DIR", file_okay=False, help="Where the model goes. A run resumes here.")

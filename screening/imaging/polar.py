@@ -40,6 +40,15 @@ def to_polar(crops: Tensor, radii: int, angles: int) -> Tensor:
     return (rays[..., ::2] + rays[..., 1::2]) / 2
 
 
+def from_polar(polar: Tensor, size: int) -> Tensor:
+    """The square crops of (batch, channels, radii, angles), with 0 in the corners that the rays do not reach."""
+    x, y = cartesian_grid(size, polar.device).unbind(-1)
+    radius, turn, angles = torch.hypot(x, y), torch.atan2(y, x) / (2 * math.pi) % 1, polar.shape[-1]
+    grid = 2 * torch.stack([(turn * angles + 1) / (angles + 2), radius], dim=-1) - 1
+    wrapped, grids = F.pad(polar, (1, 1, 0, 0), mode="circular"), grid.expand(len(polar), -1, -1, -1)
+    return F.grid_sample(wrapped, grids, padding_mode="border", align_corners=False) * (radius <= 1)
+
+
 def radii_to_outlines(radii: Tensor) -> Tensor:
     """(..., angles) distances from the origin to (..., angles, 2) points."""
     return radii[..., None] * directions(radii.shape[-1], radii.device)

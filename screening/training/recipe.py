@@ -2,7 +2,7 @@
 
 import tomllib
 from pathlib import Path
-from typing import Annotated, Generic, Literal, Self, TypeVar, get_args
+from typing import Annotated, Any, Generic, Literal, Self, TypeVar, get_args
 
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, ValidationError, model_validator
 
@@ -104,6 +104,12 @@ class Recipe(Section):
     def shapes(self) -> Shapes:
         return Shapes(detector=self.detector.network, polar=self.polar.network, level_set=self.level_set.network)
 
+    @property
+    def paper_part(self) -> Part:
+        if self.paper is None:
+            raise UsageError(f"The recipe {self.name!r} reproduces no paper.")
+        return PAPER_PARTS[self.paper]
+
     def spec(self, part: Part, schedule: Schedule) -> PartRecipe:
         """A part's settings with a round's changes."""
         own: PartRecipe = getattr(self, part)
@@ -115,8 +121,8 @@ class Recipe(Section):
             raise ValueError('a `guided` level set and paper = "deep-level-set" need each other')
         for plan in self.rounds:
             for part, schedule in plan.schedules.items():
-                if self.paper and part != PAPER_PARTS[self.paper]:
-                    raise ValueError(f"this paper trains only [{PAPER_PARTS[self.paper]}]")
+                if self.paper and part != self.paper_part:
+                    raise ValueError(f"this paper trains only [{self.paper_part}]")
                 spec, (terms, needed) = self.spec(part, schedule), NEEDS[self.paper or part]
                 names = [step.name for step in spec.transforms]
                 if not any(spec.losses.values()) or names[:1] != needed[:1] or not set(needed) <= set(names):
@@ -145,7 +151,8 @@ class Recipe(Section):
 
 def recipe_path(name: str) -> Path:
     """A shipped recipe's name, or a path."""
-    shipped = {path.stem: path for path in asset_folder("train").glob("*.toml")}
+    folder = asset_folder("train")
+    shipped = {path.relative_to(folder).with_suffix("").as_posix(): path for path in folder.rglob("*.toml")}
     path = shipped.get(name, Path(name))
     if not path.is_file():
         raise UsageError(f"There is no recipe {name!r}. Give a TOML file, or one of: {', '.join(sorted(shipped))}.")
@@ -154,9 +161,26 @@ def recipe_path(name: str) -> Path:
 
 def load_recipe(path: Path) -> Recipe:
     try:
-        return Recipe.model_validate(tomllib.loads(path.read_text(encoding="utf-8-sig")))
+        return Recipe.model_validate(_tables(path, ()))
     except ValidationError as error:
         problems = "; ".join(f"{'.'.join(map(str, detail['loc']))}: {detail['msg']}" for detail in error.errors())
         raise UsageError(f"The recipe {path} is wrong: {problems}") from error
+
+
+def _tables(path: Path, derived: tuple[Path, ...]) -> dict[str, Any]:
+    """A recipe may name another as its `base`, and give only what differs. Tables merge, and lists replace."""
+    try:
+        tables = tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except ValueError as error:
         raise UsageError(f"The recipe {path} is not TOML: {error}") from error
+    if path in derived:
+        raise UsageError(f"The recipe {path} is its own base.")
+    if "base" not in tables:
+        return tables
+    return _merged(_tables(recipe_path(str(tables.pop("base"))), (*derived, path)), tables)
+
+
+def _merged(base: Any, changes: Any) -> Any:
+    if not (isinstance(base, dict) and isinstance(changes, dict)):
+        return changes
+    return base | {key: _merged(base.get(key), value) for key, value in changes.items()}

@@ -6,7 +6,7 @@ import logging
 import math
 import os
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -16,12 +16,17 @@ from safetensors.torch import load_file
 from torch import nn
 
 from screening.errors import ScreeningError, UsageError
+from screening.networks.detector import Detector
+from screening.networks.rfcnet import RFCNet
 from screening.networks.shapes import Part
 from screening.networks.weights import build_network, build_networks, weights_as_bytes
-from screening.training.examples import Teacher, disc_examples, field_examples
+from screening.training.examples import Sample, Teacher, disc_examples, field_examples
 from screening.training.fit import fit
 from screening.training.losses import Batch, detector_losses, level_set_losses, polar_losses
 from screening.training.manifest import Row
+from screening.training.papers.examples import paper_examples
+from screening.training.papers.losses import paper_losses
+from screening.training.ranks import rank
 from screening.training.recipe import Recipe, Round, Schedule
 from screening.training.sampling import Batches
 from screening.training.transforms import build_chain
@@ -77,37 +82,43 @@ def run_stage(
     network = build_network(stage.part, recipe.shapes, device, stage.before.get(stage.part))
     if spec.encoder and stage.part not in stage.before:
         _load_encoder(network, spec.encoder)
-    earlier = build_networks(recipe.shapes, device, stage.before)
-    teacher = Teacher(earlier, stage.plan.self_training) if {"detector", "polar"} <= set(stage.before) else None
-
+    chain, weights = build_chain(spec.transforms), {name: weight for name, weight in spec.losses.items() if weight}
     rows = [row for row in rows if row.split == "train" and row.data_set not in stage.plan.leave_out]
-    if stage.part == "detector":
-        examples = field_examples(rows, recipe.shapes.detector.size, teacher)
-    elif stage.part == "polar":
-        examples = disc_examples(rows, recipe.shapes.level_set.size, teacher if stage.plan.self_training else None)
+    if recipe.paper:
+        examples, terms = paper_examples(rows, chain.transforms[0]), paper_losses(network, weights)
     else:
-        examples = disc_examples(rows, recipe.shapes.level_set.size, teacher)
+        examples, terms = _lesson(stage, recipe, network, rows, device)
     if not examples and stage.part not in stage.before:
         raise UsageError(f"No training row has the labels that the {stage.part} network needs. Add rows with masks.")
     log.info("Stage %s learns from %d pictures.", stage.name, len(examples))
 
-    terms = {
-        "detector": partial(detector_losses, network),  # type: ignore[arg-type]
-        "polar": partial(polar_losses, network),  # type: ignore[arg-type]
-        "level_set": partial(level_set_losses, network, earlier.polar),  # type: ignore[arg-type]
-    }[stage.part]
-
     def losses(batch: Batch) -> Batch:
-        return {name: spec.losses[name] * term for name, term in terms(batch).items() if name in spec.losses}
+        return {name: weights[name] * term for name, term in terms(batch).items() if name in weights}
 
     checkpoint, curve = stage.weights.with_suffix(".checkpoint"), []  # type: ignore[var-annotated]
     if examples:
-        batches = Batches(examples, build_chain(spec.transforms), spec.draw, stage.schedule.batch, seed)
+        batches = Batches(examples, chain, spec.draw, stage.schedule.batch, seed)
         network, curve = fit(network, batches, losses, stage.schedule, checkpoint, max(1, deadline - time.monotonic()))
+    if rank() > 0:
+        return
     stage.weights.with_suffix(".json").write_text(json.dumps(curve))
     stage.weights.with_suffix(".partial").write_bytes(weights_as_bytes(network))
     stage.weights.with_suffix(".partial").replace(stage.weights)
     checkpoint.unlink(missing_ok=True)
+
+
+def _lesson(
+    stage: Stage, recipe: Recipe, network: nn.Module, rows: Sequence[Row], device: torch.device
+) -> tuple[list[tuple[Row, Sample]], Callable[[Batch], Batch]]:
+    """The examples and the loss terms of one of the screening networks."""
+    earlier = build_networks(recipe.shapes, device, stage.before)
+    teacher = Teacher(earlier, stage.plan.self_training) if {"detector", "polar"} <= set(stage.before) else None
+    size = recipe.shapes.level_set.size
+    if isinstance(network, Detector):
+        return field_examples(rows, network.shape.size, teacher), partial(detector_losses, network)
+    if isinstance(network, RFCNet):
+        return disc_examples(rows, size, teacher if stage.plan.self_training else None), partial(polar_losses, network)
+    return disc_examples(rows, size, teacher), partial(level_set_losses, network, earlier.polar)  # type: ignore[arg-type]
 
 
 def _load_encoder(network: nn.Module, name: str) -> None:

@@ -1,6 +1,7 @@
 """MONAI dictionary transforms for fundus pictures, and the chains that recipes build of them.
 
-A chain starts with RandFieldd or RandDiscCropd, which turn a held 8-bit picture into channel-first floats.
+A chain starts with RandFieldd, RandDiscCropd or a paper's crop, which turn a held 8-bit picture into
+channel-first floats.
 """
 
 from collections.abc import Sequence
@@ -14,14 +15,17 @@ from screening.training.recipe import Step
 from screening.training.transforms.camera import RandCamerad, RandOpticsd
 from screening.training.transforms.disc import RandDiscCropd, SignedDistanced
 from screening.training.transforms.field import RandFieldd, RandNotFundusd
+from screening.training.transforms.papers import GuideChanneld, RandBoxCropd, RandMultiSizeCropd
+from screening.training.transforms.polar import Polard
 from screening.training.transforms.spoil import RandSpoild
 
 _OWN = (RandCamerad, RandDiscCropd, RandFieldd, RandNotFundusd, RandOpticsd, RandSpoild, SignedDistanced)
+_PAPERS = (GuideChanneld, Polard, RandBoxCropd, RandMultiSizeCropd)
 
 
 def build_chain(steps: Sequence[Step]) -> Compose:
     """A name is looked up among the transforms here and MONAI's dictionary transforms; nothing is evaluated."""
-    own = {kind.__name__: kind for kind in _OWN}
+    own = {kind.__name__: kind for kind in (*_OWN, *_PAPERS)}
     chain = []
     for step in steps:
         kind = own.get(step.name) or getattr(monai.transforms, step.name, None)

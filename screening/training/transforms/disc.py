@@ -38,35 +38,37 @@ class RandDiscCropd(RandomFundusTransform):
 
         if self.chance(self.cup_prob):
             growth = random.uniform(-1, 1) * math.log(self.cup_range)
-            x, y = self._resize_cup(x, y, growth)
+            x, y = resize_cup(x, y, growth, random)
             changes["vcdr"] = math.nan
             # A diagnosis still holds only if the cup moved further its way.
             if (growth > 0) != (sample["glaucoma"] == 1):
                 changes["glaucoma"] = math.nan
-        label = self._remap(sample["label"], x, y, cv2.BORDER_CONSTANT)
+        label = remap(sample["label"], x, y, cv2.BORDER_CONSTANT)
         if self.chance(0.15):
             x, y = (axis.clip(-random.uniform(0.53, 0.8), random.uniform(0.53, 0.8)) for axis in (x, y))
-        image = self._remap(sample["image"], x, y, cv2.BORDER_REPLICATE)
+        image = remap(sample["image"], x, y, cv2.BORDER_REPLICATE)
         # Where the disc lies in the field follows a clinic's protocol, and with it the diagnosis; this hides it.
         if self.chance(0.2):
             image *= np.clip((random.uniform(0.85, 1.2) - self.slope(self.size)) * 30, 0, 1)
         right_eye = 1 - sample["right_eye"] if mirrored else sample["right_eye"]
         return {**changes, "image": image, "label": label, "right_eye": right_eye}
 
-    def _resize_cup(self, x: Floats, y: Floats, growth: float) -> tuple[Floats, Floats]:
-        """Slide the disc's inside along its rays, while its edge stays where it is."""
-        radius, angle = np.minimum(2 * np.hypot(x, y), 1), np.arctan2(y, x)
-        lopsided = self.R.normal(0, 0.25) * np.cos(angle - self.R.uniform(0, 2 * math.pi))
-        oval = self.R.normal(0, 0.3) * np.cos(2 * angle - self.R.normal(0, 0.6))
-        notch = self.R.uniform(0, 0.8) * max(growth, 0) * np.exp(5 * (self.R.choice([-1.0, 1.0]) * np.sin(angle) - 1))
-        pull = np.exp(-(growth + lopsided + oval + notch))
-        factor = pull / (1 + (pull - 1) * radius)
-        return x * factor, y * factor
 
-    @staticmethod
-    def _remap(held: np.ndarray, x: Floats, y: Floats, border: int) -> Floats:
-        columns, rows = (((axis / HELD_SPAN + 0.5) * len(held) - 0.5).astype(np.float32) for axis in (x, y))
-        return channel_first(np.asarray(cv2.remap(held, columns, rows, cv2.INTER_LINEAR, borderMode=border), np.uint8))
+def resize_cup(x: Floats, y: Floats, growth: float, random: np.random.RandomState) -> tuple[Floats, Floats]:
+    """Slide the disc's inside along its rays, while its edge stays where it is."""
+    radius, angle = np.minimum(2 * np.hypot(x, y), 1), np.arctan2(y, x)
+    lopsided = random.normal(0, 0.25) * np.cos(angle - random.uniform(0, 2 * math.pi))
+    oval = random.normal(0, 0.3) * np.cos(2 * angle - random.normal(0, 0.6))
+    notch = random.uniform(0, 0.8) * max(growth, 0) * np.exp(5 * (random.choice([-1.0, 1.0]) * np.sin(angle) - 1))
+    pull = np.exp(-(growth + lopsided + oval + notch))
+    factor = pull / (1 + (pull - 1) * radius)
+    return x * factor, y * factor
+
+
+def remap(held: np.ndarray, x: Floats, y: Floats, border: int, span: float = HELD_SPAN) -> Floats:
+    """Sample a held crop, `span` wide, at places in disc diameters from its centre."""
+    columns, rows = (((axis / span + 0.5) * len(held) - 0.5).astype(np.float32) for axis in (x, y))
+    return channel_first(np.asarray(cv2.remap(held, columns, rows, cv2.INTER_LINEAR, borderMode=border), np.uint8))
 
 
 def signed_distance(mask: np.ndarray) -> Floats:
@@ -76,9 +78,14 @@ def signed_distance(mask: np.ndarray) -> Floats:
 
 
 class SignedDistanced(MapTransform):
-    """Adds `phi`: the label's signed distances on the level set's grid, in its cells."""
+    """Adds `phi`: the label's signed distances on the level set's grid, in its cells of `stride` pixels."""
+
+    def __init__(self, keys: str, stride: int = 2) -> None:
+        super().__init__(keys)
+        self.stride = stride
 
     def __call__(self, data: Sample) -> Sample:
         masks = np.asarray(data[str(self.keys[0])]) > 0.5
-        halved = [cv2.resize(signed_distance(m), None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA) for m in masks]
-        return {**data, "phi": np.stack(halved) / 2}
+        cells = (masks.shape[-1] // self.stride,) * 2
+        coarse = [cv2.resize(signed_distance(mask), cells, interpolation=cv2.INTER_AREA) for mask in masks]
+        return {**data, "phi": np.stack(coarse) / self.stride}

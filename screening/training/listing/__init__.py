@@ -1,0 +1,1 @@
+"""`screening manifest`: from folders of pictures and masks to a manifest."""

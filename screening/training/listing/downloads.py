@@ -1,0 +1,103 @@
+"""The official downloads of REFUGE and Drishti-GS1. Files are known by their names, however deep they were unpacked."""
+
+import re
+from collections.abc import Iterator, Sequence
+from functools import partial
+from pathlib import Path
+from zipfile import BadZipFile
+
+from openpyxl import load_workbook
+
+from screening.analysis.files import find_images
+from screening.errors import UsageError
+from screening.training.listing.entries import Entry, Listing, by_name
+from screening.training.listing.masks import agreed
+from screening.training.listing.site import name_of
+from screening.training.manifest import Split
+
+REFUGE_SPLITS: dict[str, Split] = {"g": "train", "n": "train", "v": "val", "t": "test"}
+REFUGE_TRAINING = {"g": True, "n": False}
+DRISHTI_SPLITS: dict[str, Split] = {"training": "train", "test": "test"}
+DIAGNOSIS_COLUMNS = ("glaucoma label", "label(glaucoma=1)", "total")
+DIAGNOSES = {"1": True, "0": False, "glaucomatous": True, "normal": False}
+
+Sheet = dict[str, dict[str, str]]
+"""Cells by picture and column."""
+
+
+def list_download(folder: Path, experts: int) -> Listing:
+    # REFUGE also ships copies of the photographs with the outlines drawn in.
+    files = [file.path for file in find_images([folder]) if "illustration" not in str(file.place).lower()]
+    named = by_name(files, name_of)
+    refuge = {name: own for name, own in named.items() if re.fullmatch(r"[gnvt]\d{4}", name)}
+    drishti = {name: own for name, own in named.items() if re.fullmatch(r"drishtigs_\d{3}(_\w+segsoftmap)?", name)}
+    if bool(refuge) == bool(drishti):
+        raise UsageError(
+            f"{folder} must hold either REFUGE or Drishti-GS1, with every archive unpacked. "
+            "For other pictures, give the folder of masks as well."
+        )
+    sheet = _read_sheets(folder)
+    return _list_refuge(refuge, sheet) if refuge else _list_drishti(drishti, sheet, experts)
+
+
+def _list_refuge(named: dict[str, list[Path]], sheet: Sheet) -> Listing:
+    listing = Listing()
+    for name, files in sorted(named.items()):
+        images = [file for file in files if file.suffix.lower() in (".jpg", ".jpeg")]
+        if pair := _one_of_each(listing, photograph=images, mask=[file for file in files if file not in images]):
+            glaucoma = REFUGE_TRAINING.get(name[0], _diagnosis(sheet.get(name, {})))
+            listing.entries.append(Entry(pair[0], pair[1], None, REFUGE_SPLITS[name[0]], name, glaucoma))
+    return listing
+
+
+def _list_drishti(named: dict[str, list[Path]], sheet: Sheet, experts: int) -> Listing:
+    listing = Listing()
+    for name in sorted({name[: len("drishtigs_000")] for name in named}):
+        image, disc, cup = (named.get(name + ending, []) for ending in ("", "_odsegsoftmap", "_cupsegsoftmap"))
+        if not (files := _one_of_each(listing, photograph=image, disc_map=disc, cup_map=cup)):
+            continue
+        folders, cells = [parent.name.lower() for parent in files[0].absolute().parents], sheet.get(name, {})
+        split = next((DRISHTI_SPLITS[folder] for folder in folders[:3] if folder in DRISHTI_SPLITS), None)
+        if split is None:
+            listing.problems.append((files[0], "It is below neither Training nor Test."))
+        # The official split stands, even if it should part a patient's eyes.
+        patient = f"{split}-{cells.get('patient id', name)}"
+        convert = partial(agreed, files[1], files[2], experts)
+        listing.entries.append(Entry(files[0], files[1], convert, split, patient, _diagnosis(cells)))
+    return listing
+
+
+def _one_of_each(listing: Listing, **kinds: Sequence[Path]) -> list[Path]:
+    found = [file for files in kinds.values() for file in files]
+    wrong = [f"{len(files)} {kind.replace('_', ' ')}s" for kind, files in kinds.items() if len(files) != 1]
+    if wrong:
+        listing.problems.append((found[0], f"Its name has {' and '.join(wrong)}. Unpack each archive once."))
+    return [] if wrong else found
+
+
+def _diagnosis(cells: dict[str, str]) -> bool | None:
+    return next((DIAGNOSES.get(cells[column]) for column in DIAGNOSIS_COLUMNS if column in cells), None)
+
+
+def _read_sheets(folder: Path) -> Sheet:
+    sheet: Sheet = {}
+    for path in sorted(folder.rglob("*.[xX][lL][sS][xX]")):
+        if re.match(r"fovea_location|glaucoma_label|drishti-gs1_diagnosis", path.name.lower()):
+            sheet |= dict(_rows(path))
+    return sheet
+
+
+def _rows(path: Path) -> Iterator[tuple[str, dict[str, str]]]:
+    """The header is the first row that names the pictures' column."""
+    try:
+        rows = load_workbook(path, data_only=True).worksheets[0].values
+    except (BadZipFile, KeyError, ValueError) as error:
+        raise UsageError(f"{path} is no readable workbook. Unpack it again.") from error
+    header: list[str] = []
+    for row in rows:
+        cells = ["" if value is None else str(value).strip(" '").lower() for value in row]
+        known = {column: cell for column, cell in zip(header, cells, strict=False) if cell}
+        if name := known.get("imgname") or known.get("drishti-gs file"):
+            yield name_of(Path(name)), known
+        elif {"imgname", "drishti-gs file"} & set(cells):
+            header = cells
