@@ -19,6 +19,7 @@ def demo(
     """Run a whole night against a built-in PACS."""
     import shlex
 
+    from screening.delivery.morning import PDF_NAME
     from screening.nightly.logs import configure_logs
     from screening.operations.demo import run_demo
     from screening.operations.demo_cases import sample_studies, studies_of
@@ -30,7 +31,10 @@ def demo(
     typer.echo("\n".join([*describe_run(shown.run), ""]))
     for name, outcome, file_name in shown.studies:
         typer.echo(f"{display_name(name):30} {outcome.replace('_', ' '):12} {file_name}")
-    typer.echo(f"\nFor the numbers: screening export --config {shlex.quote(str(shown.config))}")
+    config = f"--config {shlex.quote(str(shown.config))}"
+    typer.echo(f"\nFor the numbers: screening export {config}")
+    typer.echo(f"For the review page: screening readers add me {config} && screening review {config}")
+    typer.echo(f"The morning list is {shown.reports_dir / PDF_NAME}")
     if shown.studies:
         typer.echo(f"The PDFs are in {shown.reports_dir}")
     raise typer.Exit(1 if shown.run.problems else 0)

@@ -1,7 +1,5 @@
 """`screening export`."""
 
-import io
-import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -9,6 +7,8 @@ import typer
 
 from screening.cli.choices import Issuer, Patient, Since, Studies, Until
 from screening.cli.options import DEFAULT_CONFIG, Config
+from screening.cli.output import csv_output
+from screening.errors import UsageError
 from screening.results import StudyOutcome
 
 
@@ -26,17 +26,24 @@ def export(
     pdf: Annotated[
         Path | None, typer.Option(metavar="DIR", file_okay=False, help="Write the stored reports here instead.")
     ] = None,
+    corrections: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", file_okay=False, help="Write readers' corrections here instead, for training."),
+    ] = None,
 ) -> None:
     """Print results as CSV, a row a photograph."""
     from screening.operations.choosing import choose
+    from screening.operations.corrections import MANIFEST, export_corrections
     from screening.operations.export import export_csv, export_pdfs
     from screening.settings.site import load_settings
 
+    if pdf and corrections:
+        raise UsageError("Give only one of --pdf and --corrections.")
     choice = choose(since, until, studies, patient, issuer, outcomes)
     settings = load_settings(config)
     if pdf:
         typer.echo(f"Reports written to {pdf}: {export_pdfs(settings, choice, pdf)}.")
-        return
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(encoding="utf-8", newline="")
-    export_csv(settings, choice, history, sys.stdout)
+    elif corrections:
+        typer.echo(f"Photographs in {corrections / MANIFEST}: {export_corrections(settings, choice, corrections)}.")
+    else:
+        export_csv(settings, choice, history, csv_output())

@@ -1,8 +1,12 @@
-"""The PDFs in reports_dir, which follow the database. Only the process that holds the site's lock changes them."""
+"""The PDFs in reports_dir, which follow the database. Whoever changes them holds the folder's lock."""
 
 import os
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import BinaryIO
+
+from filelock import FileLock
 
 from screening.errors import ScreeningError
 from screening.store import reports
@@ -15,8 +19,18 @@ class FolderError(ScreeningError):
     """A report could not be written or removed."""
 
 
+def folder_lock(database: Database) -> FileLock:
+    """Readers sign while a run is going on."""
+    return FileLock(database.folder / "reports.lock")
+
+
 def update_folder(database: Database, folder: Path) -> None:
     """Remove each PDF that no longer holds, and then write the new ones. One that staff have moved stays away."""
+    with folder_lock(database):
+        _catch_up(database, folder)
+
+
+def _catch_up(database: Database, folder: Path) -> None:
     while True:
         with database.reading() as connection:
             stale, unwritten = reports.folder_changes(connection, _AT_ONCE)
@@ -33,13 +47,19 @@ def update_folder(database: Database, folder: Path) -> None:
 
 
 def write_pdf(folder: Path, name: str, pdf: bytes) -> None:
+    with replacing(folder, name) as file:
+        file.write(pdf)
+
+
+@contextmanager
+def replacing(folder: Path, name: str) -> Iterator[BinaryIO]:
     """Whole or not at all, and closed to users outside the folder's group."""
     path = folder / name
     try:
         folder.mkdir(mode=0o750, parents=True, exist_ok=True)
         path.parent.mkdir(mode=0o750, exist_ok=True)
         with open(_partial(path), "wb", opener=lambda file, flags: os.open(file, flags, 0o640)) as file:
-            file.write(pdf)
+            yield file
             file.flush()
             os.fsync(file.fileno())
         _partial(path).replace(path)

@@ -5,10 +5,10 @@ from collections.abc import Collection
 from pydicom import Dataset
 
 from screening.delivery.verdict import Verdict, digest_of
-from screening.pacs.objects import ObjectRef, encapsulated_pdf, load_header, measurement_report, segmentation
+from screening.pacs.objects import ObjectRef, Signer, encapsulated_pdf, load_header, measurement_report, segmentation
 from screening.results import Outcome, PhotographResult
 from screening.store.outbox import Slot
-from screening.store.photographs import StudyImage, StudyRecord
+from screening.store.photographs import StudyRecord
 
 PDF: Slot = ("pdf", "")
 SR: Slot = ("sr", "")
@@ -23,11 +23,14 @@ def wanted_objects(verdict: Verdict, kinds: Collection[str], already_sent: Colle
     wanted = {slot: verdict.digest for slot in (PDF, SR) if has_news or slot in already_sent}
     for image in verdict.images:
         if image.finding.result.measures:
-            wanted["seg", _subject(image)] = digest_of(image.identity, image.finding.result, image.finding.judge)
+            wanted["seg", image.subject] = digest_of(image.identity, image.finding.result, image.finding.judge)
     return {slot: digest for slot, digest in wanted.items() if slot[0] in kinds}
 
 
-def build_object(slot: Slot, record: StudyRecord, verdict: Verdict, pdf: bytes, replaces: ObjectRef | None) -> Dataset:
+def build_object(
+    slot: Slot, record: StudyRecord, verdict: Verdict, pdf: bytes, replaces: ObjectRef | None, site_name: str
+) -> Dataset:
+    signer = Signer(verdict.review.reader, site_name, verdict.review.signed_at) if verdict.review else None
     model_hash = verdict.judge.model_hash
     sources = [load_header(image.header) if image.header else None for image in verdict.images]
     results = verdict.results
@@ -35,19 +38,22 @@ def build_object(slot: Slot, record: StudyRecord, verdict: Verdict, pdf: bytes, 
     known = [source for source in sources if source is not None]
     known = known or [load_header(image.header) for image in record.images if image.header][:1]
     if slot == PDF:
-        return encapsulated_pdf(pdf, known, model_hash=model_hash, replaces=replaces)
+        return encapsulated_pdf(pdf, known, model_hash=model_hash, replaces=replaces, signer=signer)
     if slot == SR:
         if verdict.mixed:
             sources, results = [*known], [PhotographResult(Outcome.ERROR, verdict.study.reasons)]
         thresholds = verdict.judge.thresholds
         return measurement_report(
-            sources, results, verdict.study, thresholds=thresholds, model_hash=model_hash, replaces=replaces
+            sources,
+            results,
+            verdict.study,
+            thresholds=thresholds,
+            model_hash=model_hash,
+            replaces=replaces,
+            signer=signer,
         )
-    image = next(image for image in verdict.images if image.finding.result.measures and _subject(image) == slot[1])
+    image = next(image for image in verdict.images if image.finding.result.measures and image.subject == slot[1])
     model_hash = (image.finding.judge or verdict.judge).model_hash
     source = load_header(image.header or b"")
-    return segmentation(source, image.finding.result, model_hash=model_hash, replaces=replaces)
-
-
-def _subject(image: StudyImage) -> str:
-    return f"{image.instance_uid}/{image.finding.result.frame}"
+    signer = None if image.automatic_vcdr is None else signer
+    return segmentation(source, image.finding.result, model_hash=model_hash, replaces=replaces, signer=signer)

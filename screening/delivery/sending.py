@@ -53,14 +53,15 @@ def _build(database: Database, settings: Settings, active: Judge, unsent: outbox
     """None if the study has changed meanwhile."""
     slot = (unsent.kind, unsent.subject)
     with database.reading() as connection:
-        record = load_study(connection, unsent.study_id)
+        record = load_study(connection, unsent.study_id, whole=False)
         report = latest_report(connection, unsent.study_id)
         older = outbox.last_built(connection, unsent.study_id, slot)
     if record is None or record.due or report is None:
         return None
     verdict = decide(record, settings.referral, active)
     try:
-        dataset = build_object(slot, record, verdict, report.pdf, ObjectRef(*older) if older else None)
+        replaces = ObjectRef(*older) if older else None
+        dataset = build_object(slot, record, verdict, report.pdf, replaces, settings.report.site_name)
     except ScreeningError as error:
         raise ObjectRefusedError(str(error)) from None
     with database.writing() as connection:

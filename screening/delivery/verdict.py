@@ -1,13 +1,16 @@
 """What is to be said of a study. Nothing here reads or writes."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from screening.analysis.study import judge_study
-from screening.results import Identity, Outcome, PhotographResult, Reason, StudyOutcome, StudyResult
+from screening.delivery.signature import after_lapse, as_signed, concerns_of, still_holds, with_corrections
+from screening.report.trend import Trend, Visit
+from screening.results import Eye, Identity, Outcome, PhotographResult, Reason, StudyOutcome, StudyResult
 from screening.settings.analysis import ReferralSettings
 from screening.store.photographs import Judge, StudyImage, StudyRecord
+from screening.store.reviews import Correction, Review
 
 ERASED = Reason("erased", "The image is of a patient who has been erased.")
 _MEANT_FOR_SCREENING = ("skipped", "wide_field")
@@ -21,8 +24,16 @@ class Verdict:
     images: tuple[StudyImage, ...]
     """Those that `study` was judged from."""
     judge: Judge
+    automatic: StudyOutcome
+    """The outcome without any reader."""
+    concerns: frozenset[str]
     mixed: bool = False
     """The images name different patients, so the verdict names none and shows none of them."""
+    review: Review | None = None
+    """The signature behind `study` and `images`."""
+    lapsed: Review | None = None
+    """One that no longer holds."""
+    trends: tuple[Trend, ...] = ()
 
     @property
     def results(self) -> list[PhotographResult]:
@@ -30,7 +41,18 @@ class Verdict:
 
     @property
     def digest(self) -> str:
-        return digest_of(self.identity, self.study, self.results, self.judge)
+        """Of what makes a report new. An earlier visit does only if it shows a change beyond the noise."""
+        signatures = [review and (review.reader, review.signed_at) for review in (self.review, self.lapsed)]
+        return digest_of(self.identity, self.study, self.results, self.judge, signatures, self.changes)
+
+    @property
+    def changes(self) -> str:
+        return " ".join(f"{trend.eye} {trend.direction}" for trend in self.trends if trend.direction != "steady")
+
+    def image_of(self, eye: Eye) -> StudyImage | None:
+        """The photograph that stands for the eye."""
+        place = self.study.right if eye == Eye.RIGHT else self.study.left
+        return None if place is None else self.images[place]
 
     @property
     def file_name(self) -> str:
@@ -45,6 +67,20 @@ def digest_of(*parts: object) -> str:
 
 def decide(record: StudyRecord, rules: ReferralSettings, active: Judge) -> Verdict:
     """`active` is named on the report if no model has seen any of the study's images."""
+    verdict, review = by_the_rules(record, rules, active, {}), record.review
+    if review and not verdict.mixed:
+        corrected = by_the_rules(record, rules, active, review.corrections)
+        if still_holds(review, corrected.concerns):
+            verdict = replace(corrected, study=as_signed(corrected.study, review), review=review)
+        else:
+            verdict = replace(verdict, study=after_lapse(verdict.study, review), lapsed=review)
+    return replace(verdict, trends=_trends(verdict, [decide(visit, rules, active) for visit in record.earlier]))
+
+
+def by_the_rules(
+    record: StudyRecord, rules: ReferralSettings, active: Judge, corrections: Mapping[str, Correction]
+) -> Verdict:
+    """The verdict on these outlines, before any reader's decision."""
     judges = [image.finding.judge for image in record.images if image.finding.judge]
     judge = active if active in judges or not judges else judges[0]
     judge = replace(judge, thresholds=replace(judge.thresholds, asymmetry=rules.asymmetry))
@@ -53,10 +89,34 @@ def decide(record: StudyRecord, rules: ReferralSettings, active: Judge) -> Verdi
     if names_several_patients(identities):
         accessions = {identity.accession_number for identity in identities}
         nobody = replace(record.identity, accession_number=accessions.pop() if len(accessions) == 1 else "")
-        return Verdict(nobody, _unjudged(results), (), judge, mixed=True)
+        study = _unjudged(results, record.review)
+        return Verdict(nobody, study, (), judge, study.outcome, concerns_of(record.images, study), mixed=True)
     identity = identities[0] if identities else record.identity
     identity = replace(identity, study_date=identity.study_date or record.identity.study_date)
-    return Verdict(identity, judge_study(results, rules), record.images, judge)
+    automatic, images = judge_study(results, rules), with_corrections(record.images, corrections)
+    study = judge_study([image.finding.result for image in images], rules)
+    concerns = concerns_of(record.images, automatic) | concerns_of(images, study)
+    return Verdict(identity, study, images, judge, automatic.outcome, concerns)
+
+
+def _trends(verdict: Verdict, earlier: Sequence[Verdict]) -> tuple[Trend, ...]:
+    trends = []
+    for eye in Eye:
+        before = [visit for each in earlier if (visit := _visit(each, eye))]
+        if before and (visit := _visit(verdict, eye)):
+            trends.append(Trend(eye, (*before, visit)))
+    return tuple(trends)
+
+
+def _visit(verdict: Verdict, eye: Eye) -> Visit | None:
+    """None where the side is in doubt, or a reader has rejected the study's photographs."""
+    image, day, review = verdict.image_of(eye), verdict.identity.study_date, verdict.review
+    if not (image and day and (measures := image.finding.result.measures)) or image.finding.result.eye_conflict:
+        return None
+    if review and review.overridden and review.outcome == StudyOutcome.INCOMPLETE:
+        return None
+    method = image.camera, (image.finding.judge or verdict.judge).model_hash
+    return Visit(day, measures.vcdr, measures.vcdr_interval, method)
 
 
 def is_selected(record: StudyRecord) -> bool:
@@ -85,8 +145,10 @@ def _letters(name: str) -> str:
     return "".join(filter(str.isalnum, name.lstrip("=").partition("=")[0].casefold()))
 
 
-def _unjudged(results: Sequence[PhotographResult]) -> StudyResult:
+def _unjudged(results: Sequence[PhotographResult], review: Review | None) -> StudyResult:
     reasons = [Reason("mixed_patients", "The study's images name different patients. Have it corrected in the PACS.")]
     if any(result.outcome == Outcome.REFER for result in results):
         reasons.append(Reason("mixed_referral", "One of its photographs meets a referral rule. Find out whose it is."))
+    elif review and review.outcome == StudyOutcome.REFER:
+        reasons.append(Reason("mixed_referral", "A reader has referred it. Find out whose photographs they saw."))
     return StudyResult(StudyOutcome.INCOMPLETE, tuple(reasons), None, None, None, None)

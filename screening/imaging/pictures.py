@@ -34,6 +34,10 @@ class Picture:
     from_stored: tuple[float, ...]
     """The 2 by 3 affine map, row by row, from the stored photograph to this picture. Pixel centres are whole."""
 
+    @property
+    def to_stored(self) -> Floats:
+        return np.linalg.inv([*np.reshape(self.from_stored, (2, 3)), (0, 0, 1)])[:2]
+
     def points(self, stored: Outline | Floats) -> Floats:
         """Map (x, y) points from the stored photograph to this picture."""
         matrix = np.reshape(self.from_stored, (2, 3))

@@ -11,7 +11,9 @@ from screening.store.runs import Run, RunState
 from screening.store.summary import Backlog
 
 
-def write_metrics(path: Path, run: Run, last_success: datetime | None, backlog: Backlog) -> None:
+def write_metrics(
+    path: Path, run: Run, last_success: datetime | None, backlog: Backlog, listed: dict[str, int]
+) -> None:
     registry = CollectorRegistry()
 
     def gauge(name: str, meaning: str, *labels: str) -> Gauge:
@@ -39,6 +41,9 @@ def write_metrics(path: Path, run: Run, last_success: datetime | None, backlog: 
     waiting = gauge("backlog", "What is waiting or has failed, over all runs.", "state")
     for state, count in asdict(backlog).items():
         waiting.labels(state).set(count)
+    entries = gauge("morning_list", "Entries that nobody has acknowledged yet.", "section")
+    for section, count in listed.items():
+        entries.labels(section).set(count)
     try:
         write_to_textfile(str(path), registry)
         # The exporter runs as another user, and the file holds only counts.

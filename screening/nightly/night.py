@@ -3,8 +3,12 @@
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from datetime import date
 
+from screening.delivery.folder import update_folder
+from screening.delivery.issuing import reissue_outdated_trends
+from screening.delivery.morning import write_morning_list
 from screening.errors import ScreeningError, UsageError
 from screening.nightly.discovery import StoppedError
 from screening.nightly.drift import drift_warnings
@@ -17,6 +21,7 @@ from screening.store.marks import save_marks
 from screening.store.runs import Run, RunState
 from screening.store.summary import Backlog, count_backlog, count_work
 from screening.store.tables import now
+from screening.store.worklist import count_open
 
 logger = logging.getLogger(__name__)
 
@@ -54,15 +59,27 @@ class Night:
             raise
 
     def finish(self) -> Run:
+        """Write the morning list, whatever became of the night, and put the run on record."""
         with self._database.reading() as connection:
             counts = count_work(connection, self.started)
             backlog = count_backlog(connection, self._settings.send.kinds)
+            listed = count_open(connection)
             warnings = drift_warnings(connection, date.today())
-        undone = [*dict.fromkeys(map(str, self.faults)), *_undone(backlog)]
-        problems = undone + _counted(
+            (run,) = runs.recent_runs(connection, 1)
+        failures = _counted(
             ("Images that could not be read, or were set aside", counts["photographs_error"]),
             ("Studies whose images name different patients", counts["mixed"]),
         )
+        # After the count of the backlog: like a signed report, one that is issued here is the next run's to send.
+        if not self.faults:
+            with self._noting():
+                reissue_outdated_trends(self._database, self._settings)
+                update_folder(self._database, self._settings.reports_dir)
+        with self._noting():
+            ending = replace(run, finished_at=now(), problems=self._undone(backlog) + failures)
+            write_morning_list(self._database, self._settings, ending)
+        undone = self._undone(backlog)
+        problems = undone + failures
         stopped = any(isinstance(fault, StoppedError) for fault in self.faults)
         state = RunState.STOPPED if stopped else RunState.FAILED if problems else RunState.COMPLETE
         with self._database.writing() as connection:
@@ -73,24 +90,31 @@ class Night:
         for warning in warnings:
             logger.warning("%s", warning)
         try:
-            write_metrics(self._settings.metrics_file, run, last_success, backlog)
+            write_metrics(self._settings.metrics_file, run, last_success, backlog, listed)
         except ScreeningError as error:
             logger.warning("%s", error)
         fields = {"run": run.id, "state": run.state, **{name: count for name, count in counts.items() if count}}
         logger.info("Finished.", extra={"fields": fields})
         return run
 
+    @contextmanager
+    def _noting(self) -> Iterator[None]:
+        try:
+            yield
+        except ScreeningError as error:
+            self._note(error)
+
     def _note(self, fault: ScreeningError) -> None:
         logger.error("%s", fault)
         self.faults.append(fault)
 
-
-def _undone(backlog: Backlog) -> list[str]:
-    return _counted(
-        ("Images still to be retrieved or analysed", backlog.waiting),
-        ("Studies still to be judged", backlog.unjudged),
-        ("Result objects still to be sent", backlog.unsent),
-    )
+    def _undone(self, backlog: Backlog) -> list[str]:
+        faults = [*dict.fromkeys(map(str, self.faults))]
+        return faults + _counted(
+            ("Images still to be retrieved or analysed", backlog.waiting),
+            ("Studies still to be judged", backlog.unjudged),
+            ("Result objects still to be sent", backlog.unsent),
+        )
 
 
 def _counted(*lines: tuple[str, int]) -> list[str]:

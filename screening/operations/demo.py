@@ -11,6 +11,7 @@ from pydicom import Dataset
 
 from screening.errors import UsageError
 from screening.nightly.job import active_judge, run_night
+from screening.operations.demo_cases import EARLIER_VISIT
 from screening.pacs.embedded import EmbeddedPacs
 from screening.settings.job import RunSettings
 from screening.settings.site import Settings
@@ -24,7 +25,7 @@ _SETTINGS = """\
 data_dir = "site"
 reports_dir = "reports"
 
-[pacs]  # It is gone once the demo ends; `status` and `export` still work.
+[pacs]  # It is gone once the demo ends; the commands other than `run` still work.
 host = "{pacs.host}"
 port = {pacs.port}
 called_ae = "{pacs.called_ae}"
@@ -50,7 +51,8 @@ def run_demo(out: Path, datasets: Iterable[Dataset], model: Path | None, device:
         # Not through load_settings: the environment may name a real site's database or archive.
         values = tomllib.loads(text)
         values |= {key: config.parent / values[key] for key in ("data_dir", "reports_dir")}
-        settings = Settings(**values, run=RunSettings(workers=1)).with_model(model, device)
+        job = RunSettings(workers=1, first_days=EARLIER_VISIT.days)
+        settings = Settings(**values, run=job).with_model(model, device)
         active_judge(settings)  # A wrong --model must not cost the last demo's reports.
         _make_room(config, (settings.data_dir, settings.reports_dir), text)
         run = run_night(settings)

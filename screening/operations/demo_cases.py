@@ -2,7 +2,8 @@
 
 import logging
 from collections.abc import Iterator
-from datetime import date
+from dataclasses import replace
+from datetime import date, timedelta
 from io import BytesIO
 from pathlib import Path
 
@@ -22,6 +23,7 @@ from screening.results import Eye, Identity
 
 logger = logging.getLogger(__name__)
 
+EARLIER_VISIT = timedelta(days=365)
 _SAMPLE_DISC = (218, 643, 112)
 """Centre and radius, in pixels."""
 
@@ -40,11 +42,11 @@ def sample_studies() -> list[Dataset]:
         "Blurred left eye": {Eye.RIGHT: right, Eye.LEFT: cv2.GaussianBlur(left, (0, 0), 25)},
         "No left eye": {Eye.RIGHT: right},
     }
-    datasets = []
-    for number, (name, eyes) in enumerate(cases.items(), start=1):
-        identity = _demo_patient(number, name)
-        datasets += [wrap_photograph(_jpeg(pixels), identity, eye) for eye, pixels in eyes.items()]
-    return datasets
+    visits = [(_demo_patient(number, name), eyes) for number, (name, eyes) in enumerate(cases.items(), start=1)]
+    # The patient with the larger cup has been here before, which gives their report a trend.
+    earlier = replace(visits[1][0], study_uid=generate_uid(None), study_date=date.today() - EARLIER_VISIT)
+    visits.append((replace(earlier, accession_number="DEMO-0"), cases["Both eyes"]))
+    return [wrap_photograph(_jpeg(pixels), identity, eye) for identity, eyes in visits for eye, pixels in eyes.items()]
 
 
 def studies_of(folder: Path) -> Iterator[Dataset]:

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from screening.delivery.folder import update_folder
+from screening.delivery.morning import write_morning_list
 from screening.errors import ScreeningError, UsageError
 from screening.settings.site import Settings
 from screening.store import erasure
@@ -20,15 +21,20 @@ def erase_studies(settings: Settings, choice: Choice, confirm: Callable[[int], o
             database.require_current()
         with database.exclusively():
             # An erasure that was cut short has left files to remove, and no study to find.
-            update_folder(database, settings.reports_dir)
+            _update_files(database, settings)
             count = _count(database, choice)
         # Asked without the lock, so that a forgotten prompt keeps no night from running.
         confirm(count)
         with database.exclusively():
             with database.writing() as connection:
                 count = erasure.erase(connection, choice)
-            update_folder(database, settings.reports_dir)
+            _update_files(database, settings)
     return count
+
+
+def _update_files(database: Database, settings: Settings) -> None:
+    update_folder(database, settings.reports_dir)
+    write_morning_list(database, settings)
 
 
 def _count(database: Database, choice: Choice) -> int:

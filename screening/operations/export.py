@@ -1,18 +1,16 @@
 """Results as CSV, and the stored reports as files."""
 
 import csv
-from datetime import datetime
 from pathlib import Path
 from typing import TextIO
 
 from screening.delivery.folder import write_pdf
+from screening.report.cells import cell
 from screening.settings.site import Settings
 from screening.store.choice import Choice
 from screening.store.database import Database
 from screening.store.export import COLUMNS, export_rows
 from screening.store.reports import current_pdfs
-
-_FORMULA_STARTS = ("=", "+", "-", "@")
 
 
 def export_csv(settings: Settings, choice: Choice, history: bool, stream: TextIO) -> None:
@@ -34,12 +32,3 @@ def export_pdfs(settings: Settings, choice: Choice, folder: Path) -> int:
                 write_pdf(folder, name, pdf)
                 count += 1
     return count
-
-
-def cell(value: object) -> object:
-    """Headers come from outside, and a spreadsheet runs text that looks like a formula."""
-    if isinstance(value, str) and value.lstrip().startswith(_FORMULA_STARTS):
-        return f"'{value}"
-    if isinstance(value, datetime):
-        return value.isoformat(timespec="seconds")
-    return value

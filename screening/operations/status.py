@@ -5,9 +5,9 @@ from datetime import date, datetime, timedelta
 
 from screening.settings.site import Settings
 from screening.store.database import Database
-from screening.store.runs import Run, RunState, last_success, recent_runs
+from screening.store.runs import Run, RunState, is_stale, last_success, recent_runs
 from screening.store.summary import Backlog, Trouble, count_backlog, count_outcomes, list_troubles
-from screening.store.tables import now
+from screening.store.worklist import count_open
 
 _BACKLOG_WORDS = {
     "waiting": "images to retrieve",
@@ -30,6 +30,8 @@ class Status:
     """The newest first."""
     last_week: dict[str, int]
     """Studies by outcome."""
+    listed: dict[str, int]
+    """The morning list's entries, by section."""
     backlog: Backlog
     troubles: list[Trouble]
     warnings: list[str]
@@ -41,10 +43,11 @@ def read_status(settings: Settings, limit: int) -> Status:
         with database.reading() as connection:
             success, runs = last_success(connection), recent_runs(connection, limit)
             return Status(
-                stale=success is None or now() - success > timedelta(hours=settings.monitoring.stale_hours),
+                stale=is_stale(success, settings.monitoring.stale_hours),
                 last_success=success,
                 runs=runs,
                 last_week=count_outcomes(connection, date.today() - timedelta(days=7)),
+                listed=count_open(connection),
                 backlog=count_backlog(connection, settings.send.kinds),
                 troubles=list_troubles(connection, settings.send.kinds, limit),
                 warnings=next((run.warnings for run in runs if run.finished_at), []),
@@ -57,6 +60,7 @@ def describe_status(status: Status) -> list[str]:
     lines = [
         f"{'STALE' if status.stale else 'OK'}. Last good run: {success}.",
         f"Studies of the last week: {_tally(status.last_week)}.",
+        f"On the morning list: {describe_counts(status.listed)}.",
         f"Backlog: {'; '.join(backlog) or 'none'}.",
         *(f"Warning: {warning}" for warning in status.warnings),
         "",
@@ -85,6 +89,10 @@ def describe_run(run: Run) -> list[str]:
     if run.state == RunState.COMPLETE and len(lines) == 1:
         lines.append("  Nothing new.")
     return lines + [f"  {problem}" for problem in run.problems]
+
+
+def describe_counts(listed: dict[str, int]) -> str:
+    return ", ".join(f"{count} {section}{'s' * (count != 1)}" for section, count in listed.items())
 
 
 def _tally(counts: dict[str, int]) -> str:

@@ -1,11 +1,22 @@
 """Everything that a study report says."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from datetime import datetime
 
 from screening.imaging.pictures import Pictures
-from screening.results import Identity, PhotographResult, StudyResult, Thresholds
+from screening.report.trend import Trend
+from screening.results import Identity, PhotographResult, StudyOutcome, StudyResult, Thresholds
+
+
+@dataclass(frozen=True)
+class Signature:
+    reader: str
+    signed_at: datetime
+    automatic: StudyOutcome
+    overridden: bool = False
+    holds: bool = True
+    """False once the study's images or results have changed."""
 
 
 @dataclass(frozen=True)
@@ -23,6 +34,10 @@ class StudyReport:
     """Printed in its own time zone."""
     source: str = ""
     """A file's name, printed where the identity has no patient's name."""
+    trends: Sequence[Trend] = ()
+    signature: Signature | None = None
+    automatic_vcdrs: Mapping[int, float] = field(default_factory=dict)
+    """Of the results whose outlines a reader has corrected, by their place."""
 
     def __post_init__(self) -> None:
         if len(self.pictures) != len(self.results):

@@ -7,6 +7,7 @@ from screening.report.charts import GAUGE_HEIGHT, Gauge, draw_gauge, draw_rim
 from screening.report.figures import CAPTION_HEIGHT, draw_disc, draw_photograph
 from screening.report.numbers import against
 from screening.report.page import Box, Page, Text
+from screening.report.trend import Trend, draw_trend
 from screening.results import Eye, Measures, Outcome, PhotographResult, Thresholds
 
 EYE_NAMES = {Eye.RIGHT: "right_eye", Eye.LEFT: "left_eye", None: "unknown_eye"}
@@ -16,6 +17,7 @@ _HEADING = 24
 _RIM_HEIGHT = 62, 100
 """At least and at most."""
 _NOTES_HEIGHT = 42
+_TREND_HEIGHT = 44
 _WIDE = 400
 
 
@@ -24,6 +26,11 @@ class Panel:
     eye: Eye | None
     result: PhotographResult | None
     pictures: Pictures | None
+    trend: Trend | None = None
+    automatic_vcdr: float | None = None
+    """Set where a reader has corrected the outlines."""
+    overruled: bool = False
+    """The eye meets a rule, and a reader has decided against a referral."""
 
 
 def draw_panel(page: Page, box: Box, panel: Panel, thresholds: Thresholds) -> float:
@@ -32,18 +39,19 @@ def draw_panel(page: Page, box: Box, panel: Panel, thresholds: Thresholds) -> fl
     body, result = box.below(box.y + _HEADING), panel.result
     if result is None:
         return _missing(page, body)
-    return (_wide if box.width > _WIDE else _column)(page, body, result, panel.pictures, thresholds)
+    return (_wide if box.width > _WIDE else _column)(page, body, panel, result, thresholds)
 
 
 def _heading(page: Page, box: Box, panel: Panel) -> None:
     """The tag is solid for a referral, dashed for an eye without a result, and plain otherwise."""
     say, outcome = page.style.say, panel.result.outcome if panel.result else None
-    colour = _TAG_COLOURS.get(outcome, "incomplete")
-    tag = Text(say(f"eye_{outcome or 'missing'}"), 8.5, True, "paper" if outcome == Outcome.REFER else colour)
+    colour = "muted" if panel.overruled else _TAG_COLOURS.get(outcome, "incomplete")
+    words = say("eye_overruled" if panel.overruled else f"eye_{outcome or 'missing'}")
+    tag = Text(words, 8.5, True, "paper" if colour == "refer" else colour)
     width = min(page.width(tag) + 12, box.width * 0.5)
     frame = Box(box.right - width, box.y + 2, width, 15)
     dash = (3, 2) if colour == "incomplete" else ()
-    page.rectangle(frame, colour, 1 if dash else 0.5, dash, fill=colour if outcome == Outcome.REFER else "")
+    page.rectangle(frame, colour, 1 if dash else 0.5, dash, fill=colour if colour == "refer" else "")
     page.write(tag, frame.x + width / 2, frame.y + 10.7, width - 8, align=1)
     page.write(Text(say(EYE_NAMES[panel.eye]), 13, True), box.x, box.y + 14.5, box.width - width - 6)
 
@@ -62,8 +70,8 @@ def _side(box: Box) -> float:
     return min((box.width - _GAP) / 2, spare / 2)
 
 
-def _column(page: Page, box: Box, result: PhotographResult, pictures: Pictures | None, thresholds: Thresholds) -> float:
-    side = _side(box)
+def _column(page: Page, box: Box, panel: Panel, result: PhotographResult, thresholds: Thresholds) -> float:
+    side, pictures = _side(box), panel.pictures
     first, second = (Box(box.x + i * (side + _GAP), box.y, side, side) for i in (0, 1))
     draw_photograph(page, first, pictures)
     lower = box.y + side + CAPTION_HEIGHT
@@ -71,16 +79,19 @@ def _column(page: Page, box: Box, result: PhotographResult, pictures: Pictures |
         draw_disc(page, second, pictures)
         return _explanation(page, box.below(lower + _GAP), result)
     beside = Box(second.x + 4, box.y, box.right - second.x - 4, side)
-    page.put(page.set(_summary(page, result, result.measures, thresholds), beside.width, side), beside.x, beside.y)
+    summary = page.set([*_vcdr(page, result.measures, thresholds), *_remarks(page, panel, result)], beside.width, side)
+    rest = beside.below(page.put(summary, beside.x, beside.y) + 3)
+    if panel.trend and rest.height + CAPTION_HEIGHT > _TREND_HEIGHT:
+        draw_trend(page, rest.above(lower - 3), panel.trend, thresholds.vcdr)
     draw_disc(page, Box(first.x, lower, side, side), pictures)
     draw_disc(page, Box(second.x, lower, side, side), pictures, result.measures)
     rest = _gauges(page, box.below(lower + side + CAPTION_HEIGHT + _GAP), result.measures, thresholds)
     return _rim(page, rest, result, result.measures, thresholds)
 
 
-def _wide(page: Page, box: Box, result: PhotographResult, pictures: Pictures | None, thresholds: Thresholds) -> float:
+def _wide(page: Page, box: Box, panel: Panel, result: PhotographResult, thresholds: Thresholds) -> float:
     """Two by two: the disc plain and outlined, and below them the photograph and the numbers."""
-    left, right = box.columns(2, 2 * _GAP)
+    (left, right), pictures = box.columns(2, 2 * _GAP), panel.pictures
     side = min(left.width, box.height - CAPTION_HEIGHT - 2 * GAUGE_HEIGHT - _RIM_HEIGHT[0] - _NOTES_HEIGHT - _GAP)
     first, second = (Box(column.x, box.y, side, side) for column in (left, right))
     lower = box.y + side + CAPTION_HEIGHT + _GAP
@@ -94,25 +105,28 @@ def _wide(page: Page, box: Box, result: PhotographResult, pictures: Pictures | N
     draw_photograph(page, Box(left.x, lower, side, side), pictures)
     rest = _gauges(page, right.below(lower), result.measures, thresholds)
     top = _rim(page, rest.above(rest.bottom - _NOTES_HEIGHT), result, result.measures, thresholds) + _GAP
-    notes = page.set([*_quality(page, result), *_side_notes(page, result)], right.width, _NOTES_HEIGHT - _GAP)
+    notes = page.set(_remarks(page, panel, result), right.width, _NOTES_HEIGHT - _GAP)
     return max(page.put(notes, right.x, top), lower + side + CAPTION_HEIGHT)
 
 
-def _summary(page: Page, result: PhotographResult, measures: Measures, thresholds: Thresholds) -> list[Text]:
+def _vcdr(page: Page, measures: Measures, thresholds: Thresholds) -> list[Text]:
     colour = "refer" if measures.vcdr >= thresholds.vcdr else "ink"
     return [
         Text(page.style.say("vcdr_short"), 9, True),
         Text(against(measures.vcdr, thresholds.vcdr), 28, True, colour),
-        *_quality(page, result),
-        *_side_notes(page, result),
     ]
 
 
-def _quality(page: Page, result: PhotographResult) -> list[Text]:
-    if result.quality is None:
-        return []
-    say = page.style.say
-    return [Text(f"{say('quality')} {result.quality:.2f}", 9, True), Text(say("out_of_one"), 7.5, colour="muted")]
+def _remarks(page: Page, panel: Panel, result: PhotographResult) -> list[Text]:
+    say, remarks = page.style.say, []
+    if panel.automatic_vcdr is not None:
+        remarks.append(Text(say("corrected", automatic=f"{panel.automatic_vcdr:.2f}"), 7.5, True))
+    if result.quality is not None:
+        remarks += [
+            Text(f"{say('quality')} {result.quality:.2f}", 9, True),
+            Text(say("out_of_one"), 7.5, colour="muted"),
+        ]
+    return remarks + _side_notes(page, result)
 
 
 def _side_notes(page: Page, result: PhotographResult) -> list[Text]:

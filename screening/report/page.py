@@ -1,8 +1,9 @@
-"""One PDF page, drawn in points from its top left corner. Text is only ever drawn, never parsed as markup."""
+"""A PDF page, drawn in points from its top left corner. Text is only ever drawn, never parsed as markup."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from datetime import UTC, datetime
 from io import BytesIO
 from typing import Literal, Self
 
@@ -93,13 +94,17 @@ class Page:
         self._canvas = Canvas(None, pagesize=style.paper, invariant=True, pageCompression=True, initialFontName=font)
         self._canvas.setLineJoin(1)
 
-    def finish(self, title: str, date: str) -> bytes:
-        """`date` is in PDF's form. The metadata holds no identity, since indexers copy it."""
+    def turn(self) -> None:
+        """Go on drawing on a further page."""
+        self._canvas.showPage()
+
+    def finish(self, title: str, created: datetime) -> bytes:
+        """The metadata holds no identity, since indexers copy it."""
         self._canvas.setTitle(title)
         self._canvas.setAuthor(self.style.site_name)
         self._canvas.setSubject("")
         self._canvas.setCreator("screening")
-        self._canvas.setDateFormatter(lambda *_: date)
+        self._canvas.setDateFormatter(lambda *_: f"D:{created.astimezone(UTC):%Y%m%d%H%M%S}Z")
         return self._canvas.getpdfdata()
 
     def width(self, text: Text) -> float:

@@ -2,54 +2,39 @@
 
 from collections import Counter
 from dataclasses import asdict
-from datetime import UTC, date
 from importlib.metadata import version
 
 from screening.report.banner import draw_banner
 from screening.report.content import StudyReport
 from screening.report.eye import EYE_NAMES, Panel, draw_panel
+from screening.report.letterhead import MARGINS, draw_letterhead
 from screening.report.numbers import against, limit
 from screening.report.page import Box, Page, Text, listed
 from screening.report.style import load_style
-from screening.results import Eye, Outcome, PhotographResult
+from screening.report.trend import describe_trend
+from screening.results import Eye, Outcome, PhotographResult, StudyOutcome
 from screening.settings.report import ReportSettings
 
 VERSION = version("screening")
-_MARGINS = 36, 30
 _URGENCY = (Outcome.REFER, Outcome.ERROR, Outcome.UNGRADABLE, Outcome.NO_REFERRAL, Outcome.SKIPPED)
 
 
 def render_study_report(report: StudyReport, settings: ReportSettings) -> bytes:
     """A PDF whose bytes depend on nothing but the arguments. Raises UsageError for a wrong file in `settings`."""
     page = Page(load_style(settings))
-    box = page.box.inset(*_MARGINS)
-    box = box.below(_letterhead(page, box) + 6)
+    signed = report.signature and report.signature.holds
+    title = page.style.say("title_signed" if signed else "title")
+    box = page.box.inset(*MARGINS)
+    box = box.below(draw_letterhead(page, box, title) + 6)
     box = box.below(_identity(page, box, report) + 9)
     box = box.below(draw_banner(page, box, report) + 9)
     box = box.above(_foot(page, box, report) - 6)
-    notes = page.set(_notes(page, report), box.width, 62)
+    notes = page.set(_notes(page, report), box.width, 90 if report.trends else 72)
     panels = _panels(report)
     columns = box.above(box.bottom - notes.height - 8).columns(len(panels), 22 if len(panels) < 3 else 14)
     bottom = max(draw_panel(page, *pair, report.thresholds) for pair in zip(columns, panels, strict=True))
     page.put(notes, box.x, bottom + 8)
-    return page.finish(page.style.say("title"), f"D:{report.created.astimezone(UTC):%Y%m%d%H%M%S}Z")
-
-
-def _letterhead(page: Page, box: Box) -> float:
-    """Returns its bottom, as do the other parts that start from the top."""
-    style = page.style
-    height = 28 if style.logo else 18
-    baseline = box.y + height / 2 + 4
-    x = page.jpeg(style.logo, Box(box.x, box.y, 112, height), anchor="w").right + 8 if style.logo else box.x
-    title = Text(style.say("title"), 11, True, "muted")
-    if style.logo or style.site_name:
-        taken = page.write(title, box.right, baseline, box.width * 0.4, align=2)
-        site = page.set([Text(style.site_name, 11, True)], box.right - taken - 12 - x, height + 2)
-        page.put(site, x, box.y + (height - site.height) / 2)
-    else:
-        page.write(title, box.x, baseline, box.width)
-    page.rule(box, box.y + height + 4, "ink", 0.8)
-    return box.y + height + 4
+    return page.finish(title, report.created)
 
 
 def display_name(name: str) -> str:
@@ -63,16 +48,13 @@ def display_name(name: str) -> str:
 
 
 def _identity(page: Page, box: Box, report: StudyReport) -> float:
-    say, identity = page.style.say, report.identity
+    """Returns its bottom."""
+    say, day, identity = page.style.say, page.style.day, report.identity
     name = display_name(identity.patient_name) or report.source
     heading = Text(name or say("no_name"), 16, True, "ink" if name else "muted")
     top = page.put(page.set([heading], box.width, 30), box.x, box.y) + 2
     if report.lone_photograph:
         return top - 4
-
-    def day(value: date | None) -> str:
-        return value.strftime(say("date_format")) if value else ""
-
     issuer = f", {say('issuer', issuer=identity.issuer)}" if identity.issuer else ""
     fields = (
         (say("patient_id") + issuer, identity.patient_id, 0.34),
@@ -100,14 +82,19 @@ def _panels(report: StudyReport) -> list[Panel]:
     shown: list[tuple[Eye | None, int | None]] = [*places.items()]
     if study.unknown is not None:
         shown.append((None, study.unknown))
-    return [
-        Panel(eye, None, None) if place is None else Panel(eye, report.results[place], report.pictures[place])
-        for eye, place in shown or [(Eye.RIGHT, None), (Eye.LEFT, None)]
-    ]
+    return [_panel(report, eye, place) for eye, place in shown or [(Eye.RIGHT, None), (Eye.LEFT, None)]]
+
+
+def _panel(report: StudyReport, eye: Eye | None, place: int | None) -> Panel:
+    if place is None:
+        return Panel(eye, None, None)
+    result, trend = report.results[place], next((trend for trend in report.trends if trend.eye == eye), None)
+    overruled = result.outcome == Outcome.REFER and report.study.outcome != StudyOutcome.REFER
+    return Panel(eye, result, report.pictures[place], trend, report.automatic_vcdrs.get(place), overruled)
 
 
 def _notes(page: Page, report: StudyReport) -> list[Text]:
-    """Asymmetry, and a line for every image that has no panel, the most urgent first."""
+    """Asymmetry, the trends, and a line for every image that has no panel, the most urgent first."""
     if report.lone_photograph:
         return []
     say, study, threshold = page.style.say, report.study, report.thresholds.asymmetry
@@ -116,6 +103,11 @@ def _notes(page: Page, report: StudyReport) -> list[Text]:
     else:
         words = say("asymmetry", value=against(study.asymmetry, threshold), threshold=limit(threshold))
         notes = [Text(words, 9.5, True, "refer") if study.asymmetry >= threshold else Text(words, 9)]
+    for trend in report.trends:
+        words = describe_trend(page.style, trend, say(EYE_NAMES[trend.eye]))
+        notes.append(Text(words, 8.5, True, "refer") if trend.direction == "rise" else Text(words, 8.5))
+    if not report.trends:
+        notes.append(Text(say("no_trend"), 9))
     shown = (study.right, study.left, study.unknown)
     if others := [result for place, result in enumerate(report.results) if place not in shown]:
         others.sort(key=lambda result: _URGENCY.index(result.outcome))
@@ -139,10 +131,22 @@ def _other(page: Page, result: PhotographResult, report: StudyReport) -> str:
     return " ".join(parts)
 
 
+def _review_state(page: Page, report: StudyReport) -> str:
+    say, signature = page.style.say, report.signature
+    if signature is None:
+        return say("unreviewed")
+    who = {"reader": signature.reader, "time": page.style.moment(signature.signed_at)}
+    if not signature.holds:
+        return f"{say('unreviewed')} {say('review_lapsed', **who)}"
+    changes = {"review_corrected": bool(report.automatic_vcdrs), "review_overridden": signature.overridden}
+    done = [say(key) for key, applies in changes.items() if applies] or [say("review_agreed")]
+    return " ".join([say("review_signed", **who), *done, say(f"automatic_{signature.automatic}")])
+
+
 def _foot(page: Page, box: Box, report: StudyReport) -> float:
     """Returns its top."""
     say = page.style.say
-    created = report.created.strftime(f"{say('date_format')} %H:%M %Z").strip()
+    created = page.style.moment(report.created)
     small = [
         say("not_assessed"),
         say("thresholds", **{name: limit(value) for name, value in asdict(report.thresholds).items()}),
@@ -150,8 +154,8 @@ def _foot(page: Page, box: Box, report: StudyReport) -> float:
     ]
     if page.marked:
         small.append(say("marked"))
-    lines = [Text(say("disclaimer"), 8, True), *(Text(words, 7.5, colour="muted") for words in small)]
-    block = page.set(lines, box.width, 62)
+    bold = [Text(words, 8, True) for words in (_review_state(page, report), say("disclaimer"))]
+    block = page.set([*bold, *(Text(words, 7.5, colour="muted") for words in small)], box.width, 76)
     top = box.bottom - block.height
     page.rule(box, top - 4)
     page.put(block, box.x, top)

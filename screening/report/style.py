@@ -4,6 +4,7 @@ import re
 import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass
+from datetime import date, datetime
 from functools import cache
 from pathlib import Path
 
@@ -35,6 +36,13 @@ class Style:
 
     def say(self, key: str, **values: object) -> str:
         return _PLACEHOLDER.sub(lambda found: str(values[found[1]]), self.wording[key])
+
+    def day(self, value: date | None) -> str:
+        return value.strftime(self.say("date_format")) if value else ""
+
+    def moment(self, value: datetime) -> str:
+        """In its own time zone."""
+        return f"{self.day(value)} {value:%H:%M %Z}".strip()
 
 
 @cache

@@ -11,9 +11,11 @@ from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, Settings
 
 from screening.errors import UsageError
 from screening.settings.analysis import ModelSettings, ReferralSettings
+from screening.settings.cluster import ClusterSettings
 from screening.settings.job import DatabaseSettings, MonitoringSettings, RetentionSettings, RunSettings, SendSettings
 from screening.settings.pacs import PacsSettings, SelectSettings
 from screening.settings.report import ReportSettings
+from screening.settings.review import ReviewSettings
 from screening.settings.section import Section
 
 Table = TypeVar("Table", bound=BaseModel)
@@ -29,7 +31,9 @@ class Settings(Section):
     model: ModelSettings = ModelSettings()
     referral: ReferralSettings = ReferralSettings()
     report: ReportSettings = ReportSettings()
+    review: ReviewSettings = ReviewSettings()
     run: RunSettings = RunSettings()
+    cluster: ClusterSettings = ClusterSettings()
     database: DatabaseSettings = DatabaseSettings()
     retention: RetentionSettings = RetentionSettings()
     monitoring: MonitoringSettings = MonitoringSettings()

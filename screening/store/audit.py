@@ -10,13 +10,16 @@ from sqlalchemy import Connection, insert
 from screening.store.tables import audit
 
 
-def record(connection: Connection, action: str, study_id: int | None = None, **detail: Any) -> None:
-    """Call this inside the transaction that makes the change."""
-    connection.execute(insert(audit), {"actor": _actor(), "action": action, "study_id": study_id, "detail": detail})
+def record(
+    connection: Connection, action: str, study_id: int | None = None, login: str | None = None, /, **detail: Any
+) -> None:
+    """Call this inside the transaction that makes the change. The actor is a reader's `login`, or the system's user."""
+    actor = f"reader {login}" if login else user()
+    connection.execute(insert(audit), {"actor": actor, "action": action, "study_id": study_id, "detail": detail})
 
 
 @cache
-def _actor() -> str:
+def user() -> str:
     try:
         return os.environ.get("SUDO_USER") or getpass.getuser()
     except (KeyError, OSError):  # A container may run under a number that has no name.

@@ -86,6 +86,11 @@ class Database:
         if not self.is_current():
             raise ScreeningError("The database is from an older version. The next `screening run` upgrades it.")
 
+    def require_writable(self) -> None:
+        """For commands that write while a run may be going on."""
+        self.require_current()
+        _claim(self.folder)
+
     @contextmanager
     def exclusively(self) -> Iterator[None]:
         """Be the only run or erasure, on an up-to-date schema. The locks die with the process."""

@@ -10,7 +10,9 @@ from screening.store import audit
 from screening.store.choice import Choice
 from screening.store.marks import site_digests
 from screening.store.reports import retire_reports
-from screening.store.tables import WAITING, erasures, instances, now, studies
+from screening.store.tables import WAITING, erasures, instances, now, studies, worklist
+from screening.store.visits import doubt_later_trends
+from screening.store.worklist import OPEN
 
 _ANY_ISSUER = "\0"
 
@@ -25,14 +27,17 @@ def erase(connection: Connection, choice: Choice) -> int:
     if choice.patient_id is not None and not choice.study_uids:
         keys.append(_patient_key(choice.patient_id, _ANY_ISSUER if choice.issuer is None else choice.issuer))
     _remember(connection, keys)
+    for study_id in connection.scalars(select(studies.c.id).where(choice.condition())).all():
+        doubt_later_trends(connection, study_id)
     return _delete(connection, choice.condition(), "study_erased")
 
 
 def expire(connection: Connection, days: int, limit: int) -> int:
-    """Delete up to `limit` finished studies that were last judged more than `days` ago."""
+    """Delete up to `limit` finished studies that were last judged more than `days` ago, and are off the list."""
     waiting = select(instances.c.study_id).where(instances.c.state.in_(WAITING))
     old = select(studies.c.id).where(studies.c.judged_at < now() - timedelta(days=days), ~studies.c.due)
-    ids = [*connection.scalars(old.where(studies.c.id.not_in(waiting)).limit(limit))]
+    listed = select(worklist.c.id).where(worklist.c.study_id == studies.c.id, OPEN)
+    ids = [*connection.scalars(old.where(studies.c.id.not_in(waiting), ~listed.exists()).limit(limit))]
     # A study without a date is found by every search.
     undated = select(studies.c.study_uid).where(studies.c.id.in_(ids), studies.c.study_date.is_(None))
     _remember(connection, [_study_key(uid) for uid in connection.scalars(undated)])

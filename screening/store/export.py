@@ -8,7 +8,8 @@ from sqlalchemy import Connection, select
 from screening.results import Outcome
 from screening.store.choice import Choice
 from screening.store.photographs import CURRENT, failure_reason
-from screening.store.tables import FAILED, InstanceState, instances, photographs, studies
+from screening.store.reviews import subject_of
+from screening.store.tables import FAILED, InstanceState, instances, photographs, reviews, studies
 
 COLUMNS = (
     *("patient_id", "issuer", "accession_number", "study_uid", "study_date", "study_outcome", "study_reasons"),
@@ -16,6 +17,7 @@ COLUMNS = (
     *("vcdr", "vcdr_low", "vcdr_high", "hcdr", "area_ratio", "glaucoma_score", "quality", "disc_x", "disc_y"),
     *("camera", "model_name", "model_hash"),
     *("score_threshold", "vcdr_threshold", "rim_threshold", "asymmetry_threshold", "analysed_at", "replaced_at"),
+    *("automatic_study_outcome", "reviewed_by", "reviewed_at", "corrected_vcdr"),
 )
 
 
@@ -28,8 +30,13 @@ def export_rows(connection: Connection, choice: Choice, history: bool = False) -
         *instances.c["patient_id", "issuer", "accession_number", "instance_uid", "camera", "state", "failure"],
         instances.c.eye.label("header_eye"),
         photographs,
+        studies.c.automatic_outcome.label("automatic_study_outcome"),
+        reviews.c.reader.label("reviewed_by"),
+        reviews.c.signed_at.label("reviewed_at"),
+        reviews.c.corrections,
     )
     joined = studies.join(instances).outerjoin(photographs, None if history else CURRENT)
+    joined = joined.outerjoin(reviews, reviews.c.id == studies.c.review_id)
     query = query.select_from(joined).where(choice.condition(), instances.c.state != InstanceState.WITHDRAWN)
     if choice.patient_id is not None:
         # A study that names two patients must not show one of them to the other.
@@ -41,7 +48,9 @@ def export_rows(connection: Connection, choice: Choice, history: bool = False) -
         values = {**row, "study_reasons": " ".join(reason["text"] for reason in row["study_reasons"])}
         if row["outcome"]:
             thresholds = {f"{name}_threshold": value for name, value in (row["thresholds"] or {}).items()}
-            yield _row({**values, **thresholds}, row["reasons"])
+            correction = (row["corrections"] or {}).get(subject_of(row["instance_uid"], row["frame"]))
+            corrected = correction and correction["measures"]["vcdr"]
+            yield _row({**values, **thresholds, "corrected_vcdr": corrected}, row["reasons"])
         failed = row["state"] in (InstanceState.PENDING, *FAILED) and row["failure"]
         if failed and last_failed != (row["study_uid"], row["instance_uid"]):
             last_failed = (row["study_uid"], row["instance_uid"])

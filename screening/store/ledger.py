@@ -95,6 +95,11 @@ def due_studies(connection: Connection, kinds: Collection[str]) -> list[tuple[in
     return [(study_id, count) for study_id, count in connection.execute(query.order_by(*order))]
 
 
+def newest_instance(connection: Connection) -> int:
+    """An id that grows with each instance that is added."""
+    return connection.scalar(select(func.max(instances.c.id))) or 0
+
+
 def waiting_entries(connection: Connection, study_ids: Collection[int]) -> list[Entry]:
     own = instances.c["series_uid", "instance_uid", "sop_class_uid", "state", "failing_since", "eye"]
     query = select(instances.c.id, instances.c.study_id, studies.c.study_uid, *own).join_from(instances, studies)
@@ -216,4 +221,6 @@ def _reopen(connection: Connection, chosen: ColumnElement[bool]) -> None:
     _touch(connection, chosen)
     clear = chosen & (studies.c.outcome == StudyOutcome.NO_REFERRAL)
     retire_reports(connection, _ids(clear))
-    connection.execute(update(studies).where(clear).values(outcome=StudyOutcome.INCOMPLETE, reasons=_UNFINISHED))
+    connection.execute(
+        update(studies).where(clear).values(outcome=StudyOutcome.INCOMPLETE, reasons=_UNFINISHED, review_id=None)
+    )

@@ -4,14 +4,28 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from sqlalchemy import Connection, RowMapping, and_, insert, select, update
+from sqlalchemy import Connection, RowMapping, and_, bindparam, insert, null, select, update
 
 from screening.results import Eye, Identity, Measures, Outcome, PhotographResult, Reason, Thresholds
 from screening.store.ledger import IDENTITY_FIELDS
+from screening.store.reviews import Review, latest_review, subject_of
 from screening.store.tables import FAILED, InstanceState, drawings, headers, instances, now, photographs, studies
+from screening.store.visits import earlier_visits
 
 CURRENT = and_(photographs.c.instance_id == instances.c.id, photographs.c.replaced_at.is_(None))
 """Joins an instance to the results that count."""
+
+# Building a statement costs several times what running it does, so those that every study needs are built once.
+_COUNTED = (instances.c.study_id == bindparam("study"), instances.c.state != InstanceState.WITHDRAWN)
+_STUDY = select(studies).where(studies.c.id == bindparam("study"))
+_INSTANCES = select(instances, headers.c.data).outerjoin(headers).where(*_COUNTED).order_by(instances.c.instance_uid)
+_RESULTS = {
+    whole: select(photographs, drawings.c.shapes, drawings.c.pictures if whole else null().label("pictures"))
+    .select_from(instances.join(photographs, CURRENT).outerjoin(drawings))
+    .where(*_COUNTED)
+    .order_by(photographs.c.frame)
+    for whole in (False, True)
+}
 
 
 @dataclass(frozen=True)
@@ -38,6 +52,13 @@ class StudyImage:
     identity: Identity | None
     header: bytes | None
     finding: Finding
+    camera: str = ""
+    automatic_vcdr: float | None = None
+    """Set where `finding` holds a reader's correction."""
+
+    @property
+    def subject(self) -> str:
+        return subject_of(self.instance_uid, self.finding.result.frame)
 
 
 @dataclass(frozen=True)
@@ -50,6 +71,10 @@ class StudyRecord:
     identity: Identity
     """The UID and date that the archive listed, and nothing of the patient."""
     images: tuple[StudyImage, ...]
+    review: Review | None = None
+    """The newest, whether or not it still holds."""
+    earlier: tuple["StudyRecord", ...] = ()
+    """The patient's earlier visits, oldest first."""
 
 
 def save_findings(connection: Connection, instance_id: int, findings: Sequence[Finding]) -> None:
@@ -65,28 +90,32 @@ def save_findings(connection: Connection, instance_id: int, findings: Sequence[F
             connection.execute(insert(drawings), drawing)
 
 
-def load_study(connection: Connection, study_id: int) -> StudyRecord | None:
-    """An instance that is pending or failed appears as an error, after any older results that it has."""
-    study = connection.execute(select(studies).where(studies.c.id == study_id)).first()
+def load_study(connection: Connection, study_id: int, whole: bool = True) -> StudyRecord | None:
+    """An instance that is pending or failed appears as an error, after any older results that it has.
+
+    Only a `whole` record has pictures and earlier visits.
+    """
+    this = {"study": study_id}
+    study = connection.execute(_STUDY, this).first()
     if study is None:
         return None
-    counted = (instances.c.study_id == study_id, instances.c.state != InstanceState.WITHDRAWN)
-    analysed = instances.join(photographs, CURRENT).outerjoin(drawings)
-    query = select(photographs, drawings.c.shapes, drawings.c.pictures).select_from(analysed).where(*counted)
-    results = connection.execute(query.order_by(photographs.c.frame)).mappings().all()
+    results = connection.execute(_RESULTS[whole], this).mappings().all()
 
     images = []
-    query = select(instances, headers.c.data).outerjoin(headers).where(*counted).order_by(instances.c.instance_uid)
-    for row in connection.execute(query).mappings():
+    for row in connection.execute(_INSTANCES, this).mappings():
         findings = [_finding(result) for result in results if result["instance_id"] == row["id"]]
         if row["state"] in (InstanceState.PENDING, *FAILED):
             reason = failure_reason(row["state"], row["failure"])
             findings.append(Finding(PhotographResult(Outcome.ERROR, (reason,), _eye(row["eye"]))))
         fields = {name: row[name] for name in IDENTITY_FIELDS}
         identity = None if row["patient_id"] is None else Identity(study_uid=study.study_uid, **fields)
-        images += [StudyImage(row["instance_uid"], identity, row["data"], finding) for finding in findings]
+        images += [
+            StudyImage(row["instance_uid"], identity, row["data"], each, row["camera"] or "") for each in findings
+        ]
     listed = Identity(study_uid=study.study_uid, study_date=study.study_date)
-    return StudyRecord(study.id, study.version, study.due, listed, tuple(images))
+    review = study.judged_at and latest_review(connection, study_id)
+    earlier = [load_study(connection, other, False) for other in earlier_visits(connection, study_id)] if whole else []
+    return StudyRecord(study.id, study.version, study.due, listed, tuple(images), review, tuple(filter(None, earlier)))
 
 
 def unreported_referrals(connection: Connection) -> Sequence[int]:

@@ -4,11 +4,16 @@ from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Row, Select, delete, func, insert, select, update
+from sqlalchemy import ColumnElement, Connection, Row, Select, bindparam, delete, func, insert, select, update
 
 from screening.results import StudyResult
 from screening.store import audit
-from screening.store.tables import instances, now, reports, stale_files, studies
+from screening.store.tables import instances, now, reports, reviews, stale_files, studies
+
+_JUDGED = update(studies).where(
+    studies.c.id == bindparam("study"), studies.c.version == bindparam("read"), studies.c.due
+)
+_LATEST = select(reports).where(reports.c.study_id == bindparam("study")).order_by(reports.c.id.desc()).limit(1)
 
 
 @dataclass(frozen=True)
@@ -20,21 +25,42 @@ class Report:
     pdf: bytes
 
 
+@dataclass(frozen=True)
+class Summary:
+    """What lists and exports say of a study, beside its outcome."""
+
+    automatic_outcome: str
+    mixed: bool = False
+    signed: bool = False
+    """Its newest review holds."""
+    changes: str = ""
+    right_vcdr: float | None = None
+    left_vcdr: float | None = None
+
+
 def latest_report(connection: Connection, study_id: int) -> Report | None:
-    row = _latest(connection, study_id, *reports.c["digest", "identity_digest", "file_name", "pdf"])
-    return Report(**row._asdict()) if row else None
+    row = _latest(connection, study_id)
+    return Report(row.digest, row.identity_digest, row.file_name, row.pdf) if row else None
 
 
-def save_outcome(connection: Connection, study_id: int, version: int, result: StudyResult, mixed: bool) -> bool:
+def save_outcome(connection: Connection, study_id: int, version: int, result: StudyResult, summary: Summary) -> bool:
     """False if the study has changed since `version` was read, or another process has judged it."""
-    unchanged = update(studies).where(studies.c.id == study_id, studies.c.version == version, studies.c.due)
-    values = {"mixed": mixed, "due": False, "judged_at": now(), "troubled_at": None, **_verdict(result)}
-    return bool(connection.execute(unchanged.values(values)).rowcount)
+    values = {
+        "due": False,
+        "judged_at": now(),
+        "troubled_at": None,
+        "review_id": None,
+        **_verdict(result),
+        **vars(summary),
+    }
+    if values.pop("signed"):
+        values["review_id"] = connection.scalar(select(func.max(reviews.c.id)).where(reviews.c.study_id == study_id))
+    return bool(connection.execute(_JUDGED, {"study": study_id, "read": version, **values}).rowcount)
 
 
 def save_report(connection: Connection, study_id: int, result: StudyResult, report: Report) -> bool:
     """Make this the study's report. False if it says the same as the last one, which then stands."""
-    last = _latest(connection, study_id, *reports.c["id", "digest", "identity_digest", "current"])
+    last = _latest(connection, study_id)
     if last and last.digest == report.digest:
         if not last.current:
             connection.execute(update(reports).where(reports.c.id == last.id).values(current=True, unwritten=True))
@@ -85,9 +111,8 @@ def list_reports(connection: Connection) -> list[tuple[str, str, str]]:
     return [(name or "", outcome, file) for name, outcome, file in connection.execute(query.order_by(reports.c.id))]
 
 
-def _latest(connection: Connection, study_id: int, *columns: Any) -> Row[Any] | None:
-    query = select(*columns).where(reports.c.study_id == study_id).order_by(reports.c.id.desc()).limit(1)
-    return connection.execute(query).first()
+def _latest(connection: Connection, study_id: int) -> Row[Any] | None:
+    return connection.execute(_LATEST, {"study": study_id}).first()
 
 
 def _verdict(result: StudyResult) -> dict[str, Any]:

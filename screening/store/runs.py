@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 from enum import StrEnum
 
 from sqlalchemy import Connection, func, insert, select, update
@@ -60,6 +60,10 @@ def finish_run(
 def recent_runs(connection: Connection, count: int) -> list[Run]:
     """The newest first."""
     return [Run(**row) for row in connection.execute(select(runs).order_by(runs.c.id.desc()).limit(count)).mappings()]
+
+
+def is_stale(success: datetime | None, hours: float) -> bool:
+    return success is None or now() - success > timedelta(hours=hours)
 
 
 def last_success(connection: Connection) -> datetime | None:

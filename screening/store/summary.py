@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 from typing import Any
 
-from sqlalchemy import Connection, Select, func, select
+from sqlalchemy import Connection, Select, case, func, select
 
 from screening.results import Outcome, StudyOutcome
 from screening.store.photographs import CURRENT
@@ -91,6 +91,21 @@ def count_outcomes(connection: Connection, since: date) -> dict[str, int]:
     """Of the studies dated from that day on."""
     found = _grouped(connection, select(studies.c.outcome).where(studies.c.study_date >= since))
     return {outcome.value: found.get(outcome, 0) for outcome in StudyOutcome}
+
+
+def count_holdings(connection: Connection, since: date, until: date) -> tuple[dict[str, int], dict[str, int]]:
+    """The studies that the archive listed for these days, and their instances. Each is counted exactly once."""
+    listed = studies.c.study_date.between(since, until) | studies.c.study_date.is_(None)
+    reported = select(reports.c.id).where(reports.c.study_id == studies.c.id).exists()
+    fate = case((studies.c.due, "waiting"), (~reported, "left_out"), else_=studies.c.outcome)
+    fates = select(fate.label("fate")).where(listed).subquery()
+    by_fate = _grouped(connection, select(fates.c.fate))
+    states = _grouped(connection, select(instances.c.state).join(studies).where(listed))
+    groups = {"done": (InstanceState.DONE, InstanceState.STALE), "failed": FAILED, "waiting": (InstanceState.PENDING,)}
+    return (
+        {name: by_fate.get(name, 0) for name in (*StudyOutcome, "left_out", "waiting")},
+        {name: sum(states.get(state, 0) for state in group) for name, group in groups.items()},
+    )
 
 
 def list_troubles(connection: Connection, kinds: Collection[str], limit: int) -> list[Trouble]:

@@ -131,6 +131,12 @@ studies = _table(
     Column("found_at", Moment, nullable=False, default=now),
     Column("troubled_at", Moment),  # When a run last had to leave it unfinished.
     Column("judged_at", Moment, index=True),
+    Column("automatic_outcome", Text),  # What `outcome` would be without a reader.
+    Column("review_id", Integer),  # The review that holds, if one does.
+    Column("right_vcdr", Float),
+    Column("left_vcdr", Float),
+    Column("changes", Text),  # Those beyond the noise that its report's trends show.
+    Column("trend_doubted", Boolean, nullable=False, default=False, index=True),  # An earlier visit has changed.
     Index(None, "study_date", "outcome"),
 )
 
@@ -151,7 +157,7 @@ instances = _table(
     Column("patient_name", HeaderText),
     Column("birth_date", Date),
     Column("sex", HeaderText),
-    Column("accession_number", HeaderText),
+    Column("accession_number", HeaderText, index=True),
     Column("study_date", Date),
     Column("eye", Text),
     Column("camera", HeaderText),
@@ -233,6 +239,51 @@ outbox = _table(
     Column("sent_at", Moment, index=True),
     Column("data", LargeBinary),  # Kept until the archive has confirmed it.
     Index(None, "study_id"),
+)
+
+reviews = _table(
+    "reviews",
+    _owner("study_id", "studies"),
+    Column("reader", Text, nullable=False),
+    Column("signed_at", Moment, nullable=False),
+    Column("outcome", Text, nullable=False),
+    Column("overridden", Boolean, nullable=False),
+    Column("note", HeaderText, nullable=False),
+    Column("concerns", JSON, nullable=False),
+    Column("corrections", JSON, nullable=False),
+    Index(None, "study_id"),
+)
+
+worklist = _table(
+    "worklist",
+    _owner("study_id", "studies"),
+    Column("section", Text, nullable=False),
+    Column("urgency", Float, nullable=False),
+    Column("listed_at", Moment, nullable=False),
+    Column("acknowledged_at", Moment),
+    Column("acknowledged_by", Text),
+    Column("causes", JSON, nullable=False),
+    Column("concerns", JSON, nullable=False),
+    UniqueConstraint("study_id"),
+    Index("ix_worklist_order", "acknowledged_at", "section", "urgency", "listed_at", "study_id"),
+)
+
+readers = _table(
+    "readers",
+    Column("login", HeaderText, nullable=False, unique=True),
+    Column("name", Text, nullable=False),
+    Column("may_sign", Boolean, nullable=False),
+    Column("password_hash", Text, nullable=False),
+    Column("attempts", Integer, nullable=False, default=0),  # Since the last good one.
+    Column("attempted_at", Moment),
+)
+
+logins = _table(
+    "logins",
+    _owner("reader_id", "readers"),
+    Column("digest", Text, nullable=False, unique=True),  # Of the token in the reader's cookie.
+    Column("started_at", Moment, nullable=False, default=now),
+    Column("seen_at", Moment, nullable=False, default=now),
 )
 
 erasures = _table(

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from sqlalchemy import update
 
 from screening.operations import doctor
-from screening.operations.export import cell
+from screening.report.cells import cell
 from screening.settings.site import load_settings
 from screening.store import tables
 from tests.support.scripted_pacs import answer

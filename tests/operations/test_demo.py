@@ -20,8 +20,10 @@ def test_the_demo_as_a_user_starts_it_and_again_with_their_own_images(tmp_path, 
     out = subprocess.check_output([program, "demo"], cwd=tmp_path, env=environment, text=True, timeout=600)
     demo = tmp_path / "demo"
     assert out.splitlines()[-1] == f"The PDFs are in {demo / 'reports'}"
-    assert "Result objects sent: 4." in out and not elsewhere.exists()
-    assert ["DEMO-" in pdf_text(path) for path in demo.rglob("*.pdf")] == [True] * 4
+    assert "Result objects sent: 5." in out and not elsewhere.exists()
+    assert ["DEMO-" in pdf_text(path) for path in demo.glob("reports/*/*.pdf")] == [True] * 5
+    assert "vCDR over time" in "".join(map(pdf_text, demo.glob("reports/*/*.pdf")))
+    assert "DEMO-4" in pdf_text(demo / "reports" / "morning-list.pdf")
     rows = list(csv.DictReader(io.StringIO(command("export", "--config", demo / "screening.toml")[1])))
     assert ("DEMO-3", "L", "ungradable") in {(row["patient_id"], row["eye"], row["outcome"]) for row in rows}
     assert [bool(row["vcdr"]) for row in rows if row["patient_id"] == "DEMO-1"] == [True, True]
@@ -30,7 +32,7 @@ def test_the_demo_as_a_user_starts_it_and_again_with_their_own_images(tmp_path, 
     Image.fromarray(sample_photograph()).save(tmp_path / "own" / "a.jpg")
     (tmp_path / "own" / "b.jpg").write_text("no picture")
     code, out, log = command("demo", "--out", demo, "--images", tmp_path / "own")
-    assert code == 0 and "b.jpg is left out" in log and len(list(demo.rglob("*.pdf"))) == 1
+    assert code == 0 and "b.jpg is left out" in log and len(list(demo.glob("reports/*/*.pdf"))) == 1
 
 
 def test_the_demo_never_clears_a_folder_that_is_not_its_own(tmp_path, command):

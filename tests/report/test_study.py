@@ -117,7 +117,7 @@ def test_the_right_eye_is_on_the_left_of_the_page():
 
 def test_an_ungradable_eye_has_its_pictures_and_no_number():
     page = case("both ungradable")
-    assert not re.search(r"\d\.\d", text_of(page).split("An automatic screening result")[0])
+    assert not re.search(r"\d\.\d", text_of(page).split("Automatic result, not")[0])
     assert len(list(page.get_objects([pdfium.raw.FPDF_PAGEOBJ_IMAGE]))) == 3
 
 

@@ -35,7 +35,7 @@ def test_a_verdict_on_a_study_that_has_changed_meanwhile_is_dropped(site):
         ledger.add_instances(connection, "1", TODAY, [INSTANCE])
         record = load_study(connection, 1)
         ledger.add_instances(connection, "1", TODAY, [{**INSTANCE, "instance_uid": "1.2.4"}])
-        assert not reports.save_outcome(connection, 1, record.version, clear, mixed=False)
+        assert not reports.save_outcome(connection, 1, record.version, clear, reports.Summary(clear.outcome))
     assert site.table(tables.studies)[0].outcome == "incomplete"
 
 

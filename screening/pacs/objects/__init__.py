@@ -4,7 +4,7 @@ Keep `cut_header(dataset)` of each retrieved instance, and pass `load_header` of
 builder makes new UIDs, so store `encode(result)` first and send those same bytes until the archive confirms them.
 """
 
-from screening.pacs.objects.instance import MANUFACTURER, ObjectRef, encode
+from screening.pacs.objects.instance import MANUFACTURER, ObjectRef, Signer, encode
 from screening.pacs.objects.measurements import measurement_report
 from screening.pacs.objects.pdf import encapsulated_pdf
 from screening.pacs.objects.segments import segmentation
@@ -13,6 +13,7 @@ from screening.pacs.objects.source import cut_header, load_header
 __all__ = [
     "MANUFACTURER",
     "ObjectRef",
+    "Signer",
     "cut_header",
     "encapsulated_pdf",
     "encode",

@@ -1,5 +1,6 @@
 """What the three result objects share: their place in the study, their maker, and references to other objects."""
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -45,6 +46,33 @@ class ObjectRef:
         put(reference, "ReferencedSOPClassUID", self.sop_class_uid)
         put(reference, "ReferencedSOPInstanceUID", self.instance_uid)
         return reference
+
+
+@dataclass(frozen=True)
+class Signer:
+    """The reader who has signed a result."""
+
+    name: str
+    organization: str
+    signed_at: datetime
+
+    @property
+    def person_name(self) -> str:
+        """All in the family name, since nothing says which part is which. The caret marks it as no retired form."""
+        return f"{_plain(self.name, 63)}^"
+
+    def observer(self) -> Dataset:
+        """An item of the Verifying Observer Sequence."""
+        return codes.item(
+            VerifyingObserverName=self.person_name,
+            VerifyingObserverIdentificationCodeSequence=[],
+            VerifyingOrganization=_plain(self.organization, 64) or "Unnamed site",
+            VerificationDateTime=f"{self.signed_at:%Y%m%d%H%M%S%z}",
+        )
+
+
+def _plain(text: str, most_bytes: int) -> str:
+    return " ".join(re.sub(r"[\\^=]", " ", text).split()).encode()[:most_bytes].decode(errors="ignore")
 
 
 def new_uid() -> UID:

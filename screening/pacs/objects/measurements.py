@@ -13,6 +13,7 @@ from screening.pacs.objects.codes import coded, item
 from screening.pacs.objects.instance import (
     MANUFACTURER,
     ObjectRef,
+    Signer,
     frame_of,
     in_study,
     name_predecessor,
@@ -25,7 +26,7 @@ from screening.results import Eye, PhotographResult, Reason, StudyResult, Thresh
 DEVICE_UID = "2.25.113213483292265702585378559684855447170"
 """Names this software as the observer."""
 LIMITS = (
-    "An automatic screening result, not a diagnosis, from software that is not an approved medical device. "
+    "A screening result, not a diagnosis, from software that is not an approved medical device. "
     "Eye pressure, visual fields and other diseases were not assessed."
 )
 _CONTAINS, _MODIFIER, _CONTEXT = "CONTAINS", "HAS CONCEPT MOD", "HAS OBS CONTEXT"
@@ -39,6 +40,7 @@ def measurement_report(
     thresholds: Thresholds,
     model_hash: str,
     replaces: ObjectRef | None = None,
+    signer: Signer | None = None,
 ) -> Dataset:
     """A measurement group for each result, and the study's outcome.
 
@@ -48,7 +50,9 @@ def measurement_report(
     known = [source for source in sources if source is not None]
     report = new_instance(ComprehensiveSRStorage, "SR", "Glaucoma screening measurements", 9002, known, model_hash)
     report.CodingSchemeIdentificationSequence = codes.private_scheme()
-    report.CompletionFlag, report.VerificationFlag = "COMPLETE", "UNVERIFIED"
+    report.CompletionFlag, report.VerificationFlag = "COMPLETE", "VERIFIED" if signer else "UNVERIFIED"
+    if signer:
+        report.VerifyingObserverSequence = [signer.observer()]
     report.ReferencedPerformedProcedureStepSequence, report.PerformedProcedureCodeSequence = [], []
     if refs := references(known):
         report.CurrentRequestedProcedureEvidenceSequence = in_study(report, refs)

@@ -6,13 +6,18 @@ from pydicom import Dataset
 from pydicom.uid import EncapsulatedPDFStorage
 
 from screening.pacs.objects import codes
-from screening.pacs.objects.instance import ObjectRef, name_predecessor, new_instance, references
+from screening.pacs.objects.instance import ObjectRef, Signer, name_predecessor, new_instance, references
 
 TITLE = "Glaucoma screening report"
 
 
 def encapsulated_pdf(
-    pdf: bytes, sources: Sequence[Dataset], *, model_hash: str, replaces: ObjectRef | None = None
+    pdf: bytes,
+    sources: Sequence[Dataset],
+    *,
+    model_hash: str,
+    replaces: ObjectRef | None = None,
+    signer: Signer | None = None,
 ) -> Dataset:
     """Wrap a PDF. `sources` are the headers of the instances that it reports on; at least one is needed."""
     document = new_instance(EncapsulatedPDFStorage, "DOC", TITLE, 9001, sources, model_hash)
@@ -21,7 +26,7 @@ def encapsulated_pdf(
     document.BurnedInAnnotation = "YES"
     document.DocumentTitle = TITLE
     document.ConceptNameCodeSequence = codes.coded(codes.IMAGING_REPORT)
-    document.VerificationFlag = "UNVERIFIED"
+    document.VerificationFlag = "VERIFIED" if signer else "UNVERIFIED"
     if refs := references(sources):
         purpose = codes.coded(codes.SOURCE_IMAGE)
         document.SourceInstanceSequence = [ref.item(PurposeOfReferenceCodeSequence=purpose) for ref in refs]

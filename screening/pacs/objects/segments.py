@@ -16,7 +16,7 @@ from screening.imaging.decode.pixel_data import stored_size_of
 from screening.imaging.outlines import fill_outline
 from screening.pacs.objects import codes
 from screening.pacs.objects.codes import coded, item
-from screening.pacs.objects.instance import MANUFACTURER, ObjectRef, by_series, frame_of, new_instance, new_uid
+from screening.pacs.objects.instance import MANUFACTURER, ObjectRef, Signer, by_series, frame_of, new_instance, new_uid
 from screening.results import Eye, PhotographResult
 
 # Green and blue, as CIELab scaled to 16 bits.
@@ -24,9 +24,17 @@ _SEGMENTS = ((codes.DISC, "Optic disc", [52428, 16191, 46260]), (codes.CUP, "Opt
 
 
 def segmentation(
-    source: Dataset, result: PhotographResult, *, model_hash: str, replaces: ObjectRef | None = None
+    source: Dataset,
+    result: PhotographResult,
+    *,
+    model_hash: str,
+    replaces: ObjectRef | None = None,
+    signer: Signer | None = None,
 ) -> Dataset:
-    """Two overlapping segments on the source's own pixel grid. The result must be a measured one."""
+    """Two overlapping segments on the source's own pixel grid. The result must be a measured one.
+
+    `signer` is given where a reader has corrected the outlines.
+    """
     if result.measures is None:
         raise ValueError("Only a measured photograph has a segmentation.")
     ref, size = ObjectRef.of(source), stored_size_of(source)
@@ -40,6 +48,10 @@ def segmentation(
     seg.ContentLabel, seg.ContentDescription, seg.ContentCreatorName = "DISC_AND_CUP", description, ""
     seg.SegmentationType, seg.SegmentsOverlap = "BINARY", "YES"
     seg.SegmentSequence = [_segment(n, *entry, result.eye, model_hash) for n, entry in enumerate(_SEGMENTS, start=1)]
+    if signer:
+        seg.ContentCreatorName = signer.person_name
+        for segment in seg.SegmentSequence:
+            segment.SegmentAlgorithmType = "SEMIAUTOMATIC"
     seg.LossyImageCompression = "01" if header.text(source, "LossyImageCompression") == "01" else "00"
     directions = header.texts(source, "PatientOrientation")
     turned = Turn.from_patient_orientation(directions) != Turn()

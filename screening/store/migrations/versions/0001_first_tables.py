@@ -63,8 +63,15 @@ def upgrade() -> None:
         sa.Column("found_at", sa.DateTime, nullable=False),
         sa.Column("troubled_at", sa.DateTime),
         sa.Column("judged_at", sa.DateTime),
+        sa.Column("automatic_outcome", sa.Text),
+        sa.Column("review_id", sa.Integer),
+        sa.Column("right_vcdr", sa.Float),
+        sa.Column("left_vcdr", sa.Float),
+        sa.Column("changes", sa.Text),
+        sa.Column("trend_doubted", sa.Boolean, nullable=False),
         sa.UniqueConstraint("study_uid", name="uq_studies_study_uid"),
     )
+    op.create_index("ix_studies_trend_doubted", "studies", ["trend_doubted"])
     op.create_index("ix_studies_due", "studies", ["due"])
     op.create_index("ix_studies_judged_at", "studies", ["judged_at"])
     op.create_index("ix_studies_mixed", "studies", ["mixed"])
@@ -92,6 +99,7 @@ def upgrade() -> None:
         sa.ForeignKeyConstraint(["study_id"], ["studies.id"], name="fk_instances_study_id", ondelete="CASCADE"),
         sa.UniqueConstraint("study_id", "instance_uid", name="uq_instances_study_id_instance_uid"),
     )
+    op.create_index("ix_instances_accession_number", "instances", ["accession_number"])
     op.create_index("ix_instances_patient_id", "instances", ["patient_id"])
     op.create_index("ix_instances_state", "instances", ["state"])
     _create(
@@ -176,5 +184,51 @@ def upgrade() -> None:
             ["photograph_id"], ["photographs.id"], name="fk_drawings_photograph_id", ondelete="CASCADE"
         ),
         sa.UniqueConstraint("photograph_id", name="uq_drawings_photograph_id"),
+    )
+    _create(
+        "reviews",
+        sa.Column("study_id", sa.Integer, nullable=False),
+        sa.Column("reader", sa.Text, nullable=False),
+        sa.Column("signed_at", sa.DateTime, nullable=False),
+        sa.Column("outcome", sa.Text, nullable=False),
+        sa.Column("overridden", sa.Boolean, nullable=False),
+        sa.Column("note", sa.Text, nullable=False),
+        sa.Column("concerns", sa.JSON, nullable=False),
+        sa.Column("corrections", sa.JSON, nullable=False),
+        sa.ForeignKeyConstraint(["study_id"], ["studies.id"], name="fk_reviews_study_id", ondelete="CASCADE"),
+    )
+    op.create_index("ix_reviews_study_id", "reviews", ["study_id"])
+    _create(
+        "worklist",
+        sa.Column("study_id", sa.Integer, nullable=False),
+        sa.Column("section", sa.Text, nullable=False),
+        sa.Column("urgency", sa.Float, nullable=False),
+        sa.Column("listed_at", sa.DateTime, nullable=False),
+        sa.Column("acknowledged_at", sa.DateTime),
+        sa.Column("acknowledged_by", sa.Text),
+        sa.Column("causes", sa.JSON, nullable=False),
+        sa.Column("concerns", sa.JSON, nullable=False),
+        sa.ForeignKeyConstraint(["study_id"], ["studies.id"], name="fk_worklist_study_id", ondelete="CASCADE"),
+        sa.UniqueConstraint("study_id", name="uq_worklist_study_id"),
+    )
+    op.create_index("ix_worklist_order", "worklist", ["acknowledged_at", "section", "urgency", "listed_at", "study_id"])
+    _create(
+        "readers",
+        sa.Column("login", sa.Text, nullable=False),
+        sa.Column("name", sa.Text, nullable=False),
+        sa.Column("may_sign", sa.Boolean, nullable=False),
+        sa.Column("password_hash", sa.Text, nullable=False),
+        sa.Column("attempts", sa.Integer, nullable=False),
+        sa.Column("attempted_at", sa.DateTime),
+        sa.UniqueConstraint("login", name="uq_readers_login"),
+    )
+    _create(
+        "logins",
+        sa.Column("reader_id", sa.Integer, nullable=False),
+        sa.Column("digest", sa.Text, nullable=False),
+        sa.Column("started_at", sa.DateTime, nullable=False),
+        sa.Column("seen_at", sa.DateTime, nullable=False),
+        sa.ForeignKeyConstraint(["reader_id"], ["readers.id"], name="fk_logins_reader_id", ondelete="CASCADE"),
+        sa.UniqueConstraint("digest", name="uq_logins_digest"),
     )
     op.bulk_insert(sa.table("site", sa.column("salt", sa.LargeBinary)), [{"salt": secrets.token_bytes(32)}])

@@ -1,0 +1,33 @@
+"""`screening acknowledge`."""
+
+from typing import Annotated
+
+import typer
+
+from screening.cli.choices import Issuer, Patient, Since, Studies, Until
+from screening.cli.options import DEFAULT_CONFIG, Config
+
+
+def acknowledge(
+    numbers: Annotated[
+        list[int] | None, typer.Argument(metavar="[NUMBER]...", min=1, max=2**31 - 1, help="From the morning list.")
+    ] = None,
+    config: Config = DEFAULT_CONFIG,
+    since: Since = None,
+    until: Until = None,
+    studies: Studies = None,
+    patient: Patient = None,
+    issuer: Issuer = None,
+    yes: Annotated[bool, typer.Option("--yes", help="Do not ask.")] = False,
+) -> None:
+    """Take entries off the morning list, once they are dealt with."""
+    from screening.operations.choosing import choose
+    from screening.operations.worklist import acknowledge_entries
+    from screening.settings.site import load_settings
+
+    def confirm(count: int) -> None:
+        if not yes:
+            typer.confirm(f"Entries found: {count}. Have they all been dealt with?", abort=True, err=True)
+
+    choice = choose(since, until, studies, patient, issuer)
+    typer.echo(f"Entries acknowledged: {acknowledge_entries(load_settings(config), numbers or [], choice, confirm)}.")

@@ -1,0 +1,27 @@
+"""`screening worklist`."""
+
+from typing import Annotated
+
+import typer
+
+from screening.cli.options import DEFAULT_CONFIG, Config
+from screening.cli.output import csv_output
+
+
+def worklist(
+    config: Config = DEFAULT_CONFIG,
+    as_csv: Annotated[bool, typer.Option("--csv", help="Print CSV.")] = False,
+    write: Annotated[bool, typer.Option("--write", help="Write its files in reports_dir again instead.")] = False,
+) -> None:
+    """Show the morning list: referrals, retakes and failures."""
+    import sys
+
+    from screening.operations.worklist import print_list, rewrite_list
+    from screening.settings.site import load_settings
+
+    settings = load_settings(config)
+    if write:
+        rewrite_list(settings)
+        typer.echo(f"The morning list is in {settings.reports_dir}")
+    else:
+        print_list(settings, as_csv, csv_output() if as_csv else sys.stdout)
