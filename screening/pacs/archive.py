@@ -46,8 +46,11 @@ class Archive(Protocol):
     def retrieve(self, refs: Sequence[InstanceRef]) -> Iterator[Retrieved]:
         """Exactly one answer for each reference, in any order."""
 
-    def send(self, data: bytes) -> None:
-        """Store a DICOM file; return only once the archive has confirmed it."""
+    def send(self, data: bytes, more: bool = False) -> None:
+        """Store a DICOM file; return only once the archive has confirmed it.
+
+        With `more`, the association stays open for the next one, until `close`.
+        """
 
     def close(self) -> None:
         """Release associations, sessions and listeners."""

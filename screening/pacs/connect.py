@@ -11,8 +11,8 @@ from screening.settings.pacs import PacsSettings, SelectSettings
 def open_archive(pacs: PacsSettings, select: SelectSettings) -> Archive:
     """Nothing is contacted until the first call. An archive serves one thread.
 
-    Each archive has one association at a time, and none between calls. At most `pacs.parallel_retrieves` processes
-    may be inside `retrieve` or `check` at once: under C-MOVE these hold the one listener port that the PACS knows.
+    Each archive has one association at a time. At most `pacs.parallel_retrieves` processes may be inside `retrieve`
+    or `check` at once: under C-MOVE these hold the one listener port that the PACS knows.
     """
     quieten_libraries()
     if pacs.protocol == "folder":

@@ -48,7 +48,7 @@ _OUT_OF_RESOURCES = range(0xA700, 0xA800)
 
 
 class DimseArchive(QueriedArchive):
-    """Holds at most one association of its own, and none between calls."""
+    """Holds at most one association of its own, and none between calls unless `send` is told of more."""
 
     batch = 8
 

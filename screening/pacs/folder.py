@@ -68,7 +68,7 @@ class FolderArchive:
         for ref in refs:
             yield self._read(ref)
 
-    def send(self, data: bytes) -> None:
+    def send(self, data: bytes, more: bool = False) -> None:
         folder = self._pacs.send_folder
         if folder is None:
             raise ArchiveError("There is nowhere to send results. Set [pacs] send_folder, or switch [send] off.")

@@ -22,6 +22,7 @@ class QueriedArchive(ABC):
         self.pacs = pacs
         self._select = select
         self._reconciler = Reconciler(self.fetch, self.search, self.batch)
+        self._kept_open = False
 
     def check(self) -> None:
         with closing(self):
@@ -35,16 +36,22 @@ class QueriedArchive(ABC):
         with closing(self):
             yield from self._reconciler.retrieve(refs)
 
-    def send(self, data: bytes) -> None:
-        with closing(self):
-            try:
-                self.store(data)
-            except StalledError:
-                raise
-            except BrokenRequestError as error:
-                # If the archive is still there, it chokes on this object, which must not hold up the others.
-                self._check_search()
-                raise ObjectRefusedError(str(error)) from None
+    def send(self, data: bytes, more: bool = False) -> None:
+        reused, self._kept_open = self._kept_open, False
+        try:
+            self.store(data)
+            self._kept_open = more
+        except StalledError:
+            raise
+        except BrokenRequestError as error:
+            if reused:  # Some archives take one object an association.
+                return self.send(data, more)
+            # If the archive is still there, it chokes on this object, which must not hold up the others.
+            self._check_search()
+            raise ObjectRefusedError(str(error)) from None
+        finally:
+            if not self._kept_open:
+                self.close()
 
     def _check_search(self) -> None:
         # A query, since archives answer a C-ECHO from callers that they will tell nothing.

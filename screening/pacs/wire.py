@@ -5,6 +5,7 @@ the middle of a PDU would freeze the process for good.
 """
 
 import socket
+import sys
 import time
 
 from pynetdicom import evt
@@ -67,4 +68,11 @@ class Wire:
             if not (chunk := self._socket.recv(min(nr_bytes - len(data), _CHUNK))):
                 break
             data += chunk
+            self._acknowledge()
         return data
+
+    def _acknowledge(self) -> None:
+        """Archives built on DCMTK hold the rest of a message until its start is acknowledged, which Linux puts off
+        for 40 ms. The option does not last, so it is set after each read."""
+        if sys.platform == "linux":
+            self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_QUICKACK, 1)

@@ -258,6 +258,21 @@ def test_a_refused_object_is_told_from_a_lost_archive(on_store, on_find, refusal
     assert isinstance(caught.value, ObjectRefusedError) == refusal
 
 
+@pytest.mark.parametrize(("takes", "associations"), [(3, 1), (1, 3)], ids=["many", "only one"])
+def test_results_share_an_association_if_the_archive_lets_them(takes, associations):
+    seen = []
+
+    def count(pacs, event):
+        seen.append(event.assoc)
+        return abort(pacs, event) if seen.count(event.assoc) > takes else None
+
+    results = [result(study) for study in (1, 2, 3)]
+    with ScriptedPacs(on_store=count) as pacs, studies.archive(pacs.settings) as archive:
+        for each in results:
+            archive.send(file_bytes(each), more=True)
+        assert (uids(pacs.datasets), len(set(seen))) == (uids(results), associations)
+
+
 def test_a_result_is_converted_for_an_archive_that_knows_only_the_default_syntax():
     def implicit_only(entity):
         for context in entity.supported_contexts:
