@@ -20,6 +20,9 @@ def run(
     studies: Studies = None,
     patient: Patient = None,
     issuer: Issuer = None,
+    cluster: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Screen on the workers of this Dask scheduler.")
+    ] = None,
     model: Model = None,
     device: Device = None,
 ) -> None:
@@ -34,7 +37,8 @@ def run(
 
     if dry_run and (redo or refresh or retry):
         raise UsageError("--dry-run lists only what is new. `screening export` shows what the other options choose.")
-    request = make_request(choose(since, until, studies, patient, issuer), redo=redo, refresh=refresh, retry=retry)
+    choice = choose(since, until, studies, patient, issuer)
+    request = make_request(choice, cluster, redo=redo, refresh=refresh, retry=retry)
     settings = load_settings(config).with_model(model, device)
     configure_logs(settings.monitoring.log_format)
 

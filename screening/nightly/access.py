@@ -2,14 +2,15 @@
 
 import itertools
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from datetime import datetime
 from functools import lru_cache
 from pathlib import Path
 
 from filelock import FileLock, Timeout
+from sqlalchemy import func, select
 
 from screening.nightly.workers import heartbeat
 from screening.pacs.archive import Archive
@@ -17,6 +18,8 @@ from screening.pacs.connect import open_archive
 from screening.settings.site import Settings
 from screening.store.database import Database
 from screening.store.photographs import Judge
+
+_LOCK_CLASS = int.from_bytes(b"pacs")
 
 
 @dataclass(frozen=True)
@@ -43,17 +46,38 @@ def database_of(shift: Shift) -> Database:
 
 
 @contextmanager
-def association(folder: Path, limit: int) -> Iterator[None]:
-    """Wait until fewer than `limit` workers are talking to the archive. File locks are freed if their holder dies."""
-    locks = [FileLock(folder / f"association-{number}.lock", timeout=0) for number in range(limit)]
-    for lock in itertools.cycle(locks):
-        try:
-            lock.acquire()
-            break
-        except Timeout:
+def association(database: Database, limit: int) -> Iterator[None]:
+    """Wait until fewer than `limit` workers are talking to the archive. A place is freed if its holder dies."""
+    with _file_places(database.folder) if database.is_sqlite else _server_places(database) as take:
+        for place in itertools.cycle(range(limit)):
+            if take(place):
+                break
             heartbeat()
-            time.sleep(0.05 / limit)
-    try:
+            time.sleep(0.02 / limit)
         yield
-    finally:
-        lock.release()
+
+
+@contextmanager
+def _file_places(folder: Path) -> Iterator[Callable[[int], bool]]:
+    with ExitStack() as held:
+
+        def take(place: int) -> bool:
+            try:
+                held.enter_context(FileLock(folder / f"association-{place}.lock", timeout=0))
+            except Timeout:
+                return False
+            return True
+
+        yield take
+
+
+@contextmanager
+def _server_places(database: Database) -> Iterator[Callable[[int], bool]]:
+    """PostgreSQL's locks hold across the machines of a cluster."""
+    with database.reading() as connection:
+        connection.execution_options(isolation_level="AUTOCOMMIT")
+        try:
+            yield lambda place: bool(connection.scalar(select(func.pg_try_advisory_lock(_LOCK_CLASS, place))))
+        finally:
+            if not connection.invalidated:
+                connection.execute(select(func.pg_advisory_unlock_all()))

@@ -2,8 +2,9 @@
 
 import logging
 from collections.abc import Sequence
+from contextlib import ExitStack, closing
 from datetime import timedelta
-from functools import partial
+from functools import cache
 
 from screening.delivery.issuing import issue_report
 from screening.delivery.sending import send_objects
@@ -12,7 +13,7 @@ from screening.nightly.access import Shift, archive_of, association, database_of
 from screening.nightly.reading import entry_fields, read_instances
 from screening.nightly.stages import stage, take_times
 from screening.nightly.workers import heartbeat
-from screening.pacs.archive import InstanceRef, Retrieved
+from screening.pacs.archive import Archive, InstanceRef, Retrieved
 from screening.store import ledger
 from screening.store.database import Database
 from screening.store.ledger import Entry
@@ -43,8 +44,11 @@ def handle_batch(shift: Shift, study_ids: Sequence[int], kinds: Sequence[str], o
                 issue_report(database, settings, shift.judge, study_id)
                 heartbeat()
         with stage("send"):
-            for study_id in study_ids:
-                send_objects(database, settings, shift.judge, study_id, kinds, partial(_send, shift))
+            for kind in kinds:
+                # A PDF is quicker to wrap than an association is to open. The other kinds take too long to build
+                # for one to be kept from the other workers meanwhile.
+                for group in [study_ids] if kind == "pdf" else ([study_id] for study_id in study_ids):
+                    _send(database, shift, group, kind)
     return take_times()
 
 
@@ -61,10 +65,10 @@ def report_referrals(shift: Shift) -> None:
 def _take(database: Database, shift: Shift, entries: Sequence[Entry], size: int) -> None:
     for first in range(0, len(entries), size):
         by_ref = {_ref(entry): entry for entry in entries[first : first + size]}
-        answers, outage = _retrieve(shift, [*by_ref])
+        answers, outage = _retrieve(database, shift, [*by_ref])
         # Asked for once more, so that a hiccup does not earn a study an incomplete report.
         if missing := [each.ref for each in answers if each.data is None and not by_ref[each.ref].failing_since]:
-            second, outage = ([], outage) if outage else _retrieve(shift, missing)
+            second, outage = ([], outage) if outage else _retrieve(database, shift, missing)
             answers = [answer for answer in answers if answer.ref not in missing] + second
         if arrived := [(by_ref[answer.ref], answer.data) for answer in answers if answer.data is not None]:
             read_instances(database, shift, arrived)
@@ -76,11 +80,13 @@ def _take(database: Database, shift: Shift, entries: Sequence[Entry], size: int)
             raise outage
 
 
-def _retrieve(shift: Shift, refs: Sequence[InstanceRef]) -> tuple[list[Retrieved], ArchiveError | None]:
+def _retrieve(
+    database: Database, shift: Shift, refs: Sequence[InstanceRef]
+) -> tuple[list[Retrieved], ArchiveError | None]:
     """What arrived before an outage is kept."""
     answers = []
     try:
-        with stage("retrieve"), association(shift.settings.data_dir, shift.settings.pacs.parallel_retrieves):
+        with stage("retrieve"), association(database, shift.settings.pacs.parallel_retrieves):
             for answer in archive_of(shift).retrieve(refs):
                 answers.append(answer)
                 heartbeat()
@@ -89,10 +95,21 @@ def _retrieve(shift: Shift, refs: Sequence[InstanceRef]) -> tuple[list[Retrieved
     return answers, None
 
 
-def _send(shift: Shift, data: bytes) -> None:
-    with association(shift.settings.data_dir, shift.settings.pacs.max_associations):
-        heartbeat()
-        archive_of(shift).send(data)
+def _send(database: Database, shift: Shift, study_ids: Sequence[int], kind: str) -> None:
+    """In one association, which is opened once there is something to send."""
+    with ExitStack() as stack:
+
+        @cache
+        def archive() -> Archive:
+            stack.enter_context(association(database, shift.settings.pacs.max_associations))
+            return stack.enter_context(closing(archive_of(shift)))
+
+        def send(data: bytes) -> None:
+            heartbeat()
+            archive().send(data, more=True)
+
+        for study_id in study_ids:
+            send_objects(database, shift.settings, shift.judge, study_id, [kind], send)
 
 
 def _note_unretrieved(database: Database, shift: Shift, entry: Entry, failure: str) -> None:

@@ -17,7 +17,7 @@ from screening.store.database import Database
 from screening.store.erasure import erased_studies
 from screening.store.marks import save_marks
 
-_AT_ONCE = 200
+_AT_ONCE = 20
 _SEPARATE_DAYS = 10
 
 

@@ -1,7 +1,8 @@
 """The nightly job."""
 
 from collections.abc import Iterator
-from concurrent.futures import Executor
+from concurrent.futures import Executor, wait
+from contextlib import AbstractContextManager, nullcontext, suppress
 from datetime import date, datetime
 
 from joblib import cpu_count
@@ -11,8 +12,10 @@ from screening.errors import UsageError
 from screening.networks.metadata import read_metadata
 from screening.nightly.access import Shift
 from screening.nightly.batch import report_referrals
+from screening.nightly.cluster.address import check_cluster
 from screening.nightly.discovery import compare_listings, discover, in_groups, new_parts
 from screening.nightly.dispatch import RETRIES, Dispatcher
+from screening.nightly.model import warm_up
 from screening.nightly.night import Night
 from screening.nightly.request import Request
 from screening.nightly.stages import log_times
@@ -22,7 +25,7 @@ from screening.pacs.archive import FoundStudy
 from screening.pacs.connect import open_archive
 from screening.settings.site import Settings
 from screening.store import audit, ledger
-from screening.store.database import Database
+from screening.store.database import Database, DatabaseError
 from screening.store.erasure import expire
 from screening.store.marks import Marks, load_marks
 from screening.store.photographs import Judge
@@ -35,6 +38,8 @@ def run_night(settings: Settings, request: Request | None = None, executor: Exec
     An executor that is given is shut down afterwards. By default the work is done in local processes.
     """
     request = request or Request()
+    if request.cluster is not None:
+        check_cluster(request.cluster, settings)
     judge = active_judge(settings)
     workers = settings.run.workers or cpu_count()
     with Database(settings) as database, database.exclusively():
@@ -43,15 +48,16 @@ def run_night(settings: Settings, request: Request | None = None, executor: Exec
         night = Night(database, settings, window)
         shift = Shift(settings, judge, night.started, stop_moment(settings.run.stop_at, datetime.now()))
         executor = executor or WorkerPool(workers, settings.run.stall_timeout_s, settings.monitoring.log_format)
+        screening = _cluster(request.cluster, database, shift) if request.cluster else nullcontext((executor, workers))
 
-        with night.interruptible(), executor:
+        with night.interruptible(), night.step(), executor, screening as (screeners, at_once):
             with night.step():
-                log_times("Searched.", executor.submit(discover, shift, window).result())
+                _search(database, shift, window, executor, spare=0 if request.cluster else workers - 1)
                 if relisted:
                     executor.submit(compare_listings, shift, relisted).result()
             # An archive that has just failed a search is not waited for again.
             with night.step():
-                Dispatcher(database, shift, executor, workers, 0 if night.faults else RETRIES).work_off()
+                Dispatcher(database, shift, screeners, at_once, 0 if night.faults else RETRIES).work_off()
             if night.faults:
                 with night.step():
                     executor.submit(report_referrals, shift).result()
@@ -88,6 +94,29 @@ def _window(database: Database, settings: Settings, request: Request) -> Window:
         with database.reading() as connection:
             marks = load_marks(connection)
     return plan_window(marks, settings.run, date.today(), request.choice.since, request.choice.until)
+
+
+def _cluster(address: str, database: Database, shift: Shift) -> AbstractContextManager[tuple[Executor, int]]:
+    from screening.nightly.cluster.client import join_cluster
+
+    return join_cluster(address, database, shift)
+
+
+def _search(database: Database, shift: Shift, window: Window, executor: Executor, spare: int) -> None:
+    """One worker searches. Once it has found something new, the spare ones load the model meanwhile."""
+    with database.reading() as connection:
+        known = ledger.newest_instance(connection)
+    search = executor.submit(discover, shift, window)
+    # A database that is away is for the search to report.
+    with suppress(DatabaseError):
+        while spare and wait([search], timeout=0.1).not_done:
+            with database.reading() as connection:
+                new = ledger.newest_instance(connection) - known
+            if new > 0:
+                for _ in range(min(spare, new)):
+                    executor.submit(warm_up, shift.settings.model, shift.settings.referral)
+                break
+    log_times("Searched.", search.result())
 
 
 def _queue_again(database: Database, request: Request) -> dict[str, date | None]:

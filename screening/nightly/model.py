@@ -21,7 +21,17 @@ if TYPE_CHECKING:
 @cache
 def load_analyzer(model: ModelSettings, rules: ReferralSettings) -> Analyses:
     """Only from here on is torch loaded."""
-    return SharedAnalyzer(model, rules) if workers.in_pool() and on_gpu(model) else _own_analyzer(model, rules)
+    # All that is loaded here stays, so looking through it for garbage, now or later, is time lost.
+    gc.disable()
+    try:
+        return SharedAnalyzer(model, rules) if workers.in_pool() and on_gpu(model) else _own_analyzer(model, rules)
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
+def warm_up(model: ModelSettings, rules: ReferralSettings) -> None:
+    load_analyzer(model, rules)
 
 
 def on_gpu(model: ModelSettings) -> bool:
@@ -50,11 +60,7 @@ class SharedAnalyzer:
 def _own_analyzer(model: ModelSettings, rules: ReferralSettings) -> "Analyzer":
     from screening.analysis.analyzer import Analyzer
 
-    analyzer = Analyzer(model.dir, model.device, rules, threads=1)
-    if workers.in_pool():
-        # Otherwise each full collection walks all of torch again.
-        gc.freeze()
-    return analyzer
+    return Analyzer(model.dir, model.device, rules, threads=1)
 
 
 def _facts(model: ModelSettings, rules: ReferralSettings) -> tuple[str, str, Thresholds, int]:

@@ -25,7 +25,7 @@ def stage(name: str) -> Iterator[None]:
 
 def take_times() -> dict[str, float]:
     """The seconds of each stage since the last call: by the clock, and of CPU time."""
-    times = dict(_spent)
+    times: dict[str, float] = dict(_spent)
     _spent.clear()
     return times
 

@@ -20,6 +20,8 @@ Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 
 _THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OPENCV_FOR_THREADS_NUM")
+# Otherwise glibc hands each photograph's memory back to the kernel, and takes page faults to get it again.
+_KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(32 * 2**20), "MALLOC_TRIM_THRESHOLD_": str(512 * 2**20)}
 _START_SECONDS = 120
 _parent: Connection | None = None
 
@@ -121,6 +123,8 @@ class WorkerPool(Executor):
 
 class _Worker:
     def __init__(self, log_format: str) -> None:
+        for name, value in _KEEP_MEMORY.items():
+            os.environ.setdefault(name, value)  # Read only when a process starts.
         # A forked child would share the parent's locks and database connections.
         context = multiprocessing.get_context("spawn")
         self.pipe, theirs = context.Pipe()

@@ -83,14 +83,14 @@ class Output:
     pdf: bytes | None = None
 
 
-def analyze_to_files(files: Sequence[ImageFile], order: Order, cores: int | None = None) -> Iterator[dict[str, Any]]:
+def analyze_to_files(files: Sequence[ImageFile], order: Order) -> Iterator[dict[str, Any]]:
     """A line for each frame of each file, in order, once its mask and report are written."""
     model_hash = read_metadata(order.model.dir).hash
     mask_names = OutputNames(order.masks, ".png", files) if order.masks else None
     pdf_names = OutputNames(order.pdfs, ".pdf", files) if order.pdfs else None
-    workers = min(cores or cpu_count(), len(files) // FILES_FOR_A_WORKER)
+    workers = min(cpu_count(), len(files) // FILES_FOR_A_WORKER)
     with progress_bar("Analysing", len(files)) as advance:
-        for output in _in_workers(files, order, workers) if workers > 1 else _outputs(files, order):
+        for output in _in_workers(files, order, workers) if workers else _outputs(files, order):
             pdf = _write(pdf_names, output.file, output.pdf)
             for result, png in zip(output.results, output.masks, strict=True):
                 mask = _write(mask_names, output.file, png)

@@ -1,10 +1,11 @@
 """Tasks for worker processes, in a module that is quick to import."""
 
 import os
+import sys
 import time
 
 from screening.errors import ArchiveError
-from screening.nightly.workers import heartbeat
+from screening.nightly.workers import heartbeat, on_device
 
 
 def die(number):
@@ -24,6 +25,21 @@ def plod(seconds):
         heartbeat()
         time.sleep(0.1)
     return "done"
+
+
+def ask_device(function, *arguments):
+    heartbeat([9])
+    return os.getpid(), on_device(function, *arguments)
+
+
+def as_with_a_gpu(function, *arguments):
+    """The device process then loads the model on the CPU, and this one must not."""
+    from screening.nightly import model
+
+    model.on_gpu = lambda _: True
+    result = function(*arguments)
+    assert "torch" not in sys.modules
+    return result
 
 
 def refuse():

@@ -14,6 +14,7 @@ from screening.nightly.workers import WorkerLostError
 from screening.operations.status import read_status
 from screening.results import Eye
 from screening.store import tables
+from screening.store.database import Database
 from tests.support.scripted_pacs import abort, answer, stall
 from tests.support.site import ColourPool, days_ago, on_postgresql, on_sqlite, photograph
 
@@ -210,11 +211,12 @@ def test_two_workers_share_a_night(site):
     assert_done_once(site, 6)
 
 
-def test_no_more_workers_talk_to_the_archive_than_the_cap(tmp_path):
+def test_no_more_workers_talk_to_the_archive_than_the_cap(site):
     inside, counts = [], []
+    site.settings.data_dir.mkdir()
 
     def talk():
-        with association(tmp_path, 2):
+        with Database(site.settings) as database, association(database, 2):
             inside.append(1)
             time.sleep(0.05)
             counts.append(len(inside))

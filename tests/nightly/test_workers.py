@@ -44,6 +44,14 @@ def test_an_unexpected_error_is_told_by_its_place_and_not_by_its_message(pool):
     assert error.suspects == (7,)
 
 
+def test_workers_share_one_device_process_whose_death_counts_as_theirs(pool):
+    answers = [pool.submit(tasks.ask_device, os.getpid) for _ in range(2)]
+    workers, devices = map(set, zip(*(answer.result() for answer in answers), strict=True))
+    assert (len(workers), len(devices), workers & devices) == (2, 1, set())
+    assert pool.submit(tasks.ask_device, tasks.die, signal.SIGKILL).exception().suspects == (9,)
+    assert isinstance(pool.submit(tasks.ask_device, tasks.refuse).exception(), ArchiveError)
+
+
 def test_workers_die_with_their_parent():
     script = (
         "from screening.nightly.workers import WorkerPool; from tests.nightly.tasks import hang; "

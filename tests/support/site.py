@@ -65,13 +65,13 @@ def photograph(identity, eye, kind="healthy", **options):
 
 
 class ColourAnalyzer:
-    thresholds = THRESHOLDS
+    thresholds, batch_size = THRESHOLDS, 4
 
     def __init__(self, model_name="colours"):
         self.model_name, self.model_hash = model_name, model_name.encode().hex()
         self.seen = 0
 
-    def analyze(self, photographs):
+    def analyze(self, photographs, view=None):
         self.seen += len(photographs)
         return [self._result(each) for each in photographs]
 
@@ -88,10 +88,10 @@ class ColourPool(WorkerPool):
     """Real worker processes, with the colour analyzer in them."""
 
     def submit(self, fn, /, *args):
-        return super().submit(_with_colours, fn, *args)
+        return super().submit(with_colours, fn, *args)
 
 
-def _with_colours(function, *args):
+def with_colours(function, *args):
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     model.load_analyzer = lambda *_: ColourAnalyzer()
     return function(*args)

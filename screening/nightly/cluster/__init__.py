@@ -1,0 +1,1 @@
+"""A run on several machines, through Dask. See docs/cluster.md."""

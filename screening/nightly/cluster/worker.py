@@ -1,0 +1,114 @@
+"""What runs on a Dask worker.
+
+Each task is handed on to a WorkerPool there, so that a crash or a stall is found and charged as on one machine.
+"""
+
+import hashlib
+import multiprocessing
+import pickle
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from datetime import datetime
+from functools import lru_cache
+from importlib import metadata
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from distributed import Worker, WorkerPlugin, get_worker
+
+import screening
+from screening.errors import ScreeningError, UsageError
+from screening.nightly.logs import describe_unexpected
+from screening.nightly.workers import WorkerLostError, WorkerPool
+
+if TYPE_CHECKING:
+    from screening.nightly.access import Shift
+
+_OWN_TABLES = ("model", "database", "pacs", "report")
+"""Those that a worker's environment may change, as they hold paths and secrets. The rules are the site's alone."""
+
+
+def edition() -> str:
+    """The version, and a digest of the code, which tells two checkouts of one version apart."""
+    digest = hashlib.sha256()
+    for file in sorted(Path(screening.__file__).parent.rglob("*.py")):
+        digest.update(file.read_bytes())
+    return f"{metadata.version('screening')} ({digest.hexdigest()[:8]})"
+
+
+class Crew(WorkerPlugin):
+    """One run's processes on a worker. The site's next run replaces them, should this one be killed."""
+
+    def __init__(self, stall_seconds: float, log_format: str) -> None:
+        self._options = stall_seconds, log_format
+
+    def setup(self, worker: Worker) -> None:
+        # Python lets a daemon, which a nanny's worker is, start no processes, lest they outlive it. Ours do not.
+        multiprocessing.current_process().daemon = False
+        self.edition = edition()
+        self.pool = WorkerPool(worker.state.nthreads, *self._options)
+
+    def teardown(self, worker: Worker) -> None:
+        self.pool.shutdown()
+
+
+@dataclass(frozen=True, repr=False)
+class Errand:
+    """One call. Dask logs the arguments of tasks, and the settings in this one hold secrets, so it shows nothing."""
+
+    crew: str
+    edition: str
+    call: bytes
+    """A pickle, which another version may be unable to open."""
+
+
+def carry_out(errand: Errand) -> tuple[Any, ScreeningError | None]:
+    """The result or the error. None is raised, since Dask would log a message that may quote a header."""
+    worker = get_worker()
+    try:
+        crew: Any = worker.plugins[errand.crew]
+        if crew.edition != errand.edition:
+            raise UsageError(f"It has screening {crew.edition}, not {errand.edition}. Install the same everywhere.")
+        return crew.pool.submit(_open, errand.call).result(), None
+    except UsageError as error:
+        return None, UsageError(f"The worker at {worker.address} is refused. {error}")
+    except ScreeningError as error:
+        return None, error
+    except Exception as error:  # noqa: BLE001 - the run decides what it costs
+        return None, WorkerLostError(f"The worker at {worker.address} failed. {describe_unexpected(error)}")
+
+
+def _open(call: bytes) -> Any:
+    function: Callable[..., Any]
+    function, shift, run_started, arguments = pickle.loads(call)
+    return function(_admit(shift, run_started), *arguments)
+
+
+@lru_cache(maxsize=1)
+def _admit(shift: "Shift", run_started: datetime) -> "Shift":
+    """The shift with this machine's paths and secrets, if they lead to the run's own model and database."""
+    # Only here, so that the scheduler and Dask's own processes stay small.
+    from screening.networks.metadata import read_metadata
+    from screening.report.style import load_style
+    from screening.settings.site import parse_settings
+    from screening.store.database import Database
+    from screening.store.runs import recent_runs
+
+    own = parse_settings(shift.settings.model_dump(exclude_defaults=True), Path("Its environment"))
+    settings = shift.settings.model_copy(update={table: getattr(own, table) for table in _OWN_TABLES})
+    model = read_metadata(settings.model.dir)
+    if model.hash != shift.judge.model_hash:
+        raise UsageError(
+            f"It has another model: {model.name} ({model.hash[:12]}), not {shift.judge.model_name} "
+            f"({shift.judge.model_hash[:12]}). Copy the model there, and name its folder in SCREENING_MODEL__DIR."
+        )
+    load_style(settings.report)
+    with Database(settings) as database, database.reading() as connection:
+        runs = recent_runs(connection, 1) if database.is_current() else []
+    if [run.started_at for run in runs] != [run_started]:
+        raise UsageError("It reaches another database than this run's. Check SCREENING_DATABASE__URL there.")
+    return replace(shift, settings=settings)
+
+
+def report_for_duty(shift: "Shift") -> None:
+    """A task for which being admitted is all there is to do."""
