@@ -26,6 +26,8 @@ class Frame:
 
     pixels: Pixels
     size: Size
+    shift: float = 0
+    """How far its pixels lie from the centres of their blocks, along both axes and in stored pixels."""
 
 
 @dataclass(frozen=True)
@@ -96,6 +98,7 @@ def upright(frame: Frame, turn: Turn, aspect: float = 1.0) -> tuple[Pixels, Floa
         raise UnreadableImageError(f"The header gives pixels a shape beyond {MAX_ASPECT} to 1, which cannot be right.")
     pixels, (width, height) = frame.pixels, size_of(frame.pixels)
     to_frame = scaling(*[shrink_factor(frame.size)] * 2)
+    to_frame[:2, 2] += frame.shift
     square = round(width * max(1 / aspect, 1)), round(height * max(aspect, 1))
     if square != (width, height):
         pixels = shrink(cv2.resize(pixels, square, interpolation=cv2.INTER_CUBIC))

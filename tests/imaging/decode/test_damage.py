@@ -11,7 +11,7 @@ from pydicom import uid
 from pydicom.encaps import generate_frames
 
 from screening.errors import SkippedImageError, UnreadableImageError
-from screening.imaging.decode import limits, photographs_of, read_dataset, read_photographs
+from screening.imaging.decode import geometry, limits, photographs_of, read_dataset, read_photographs
 from tests.imaging.decode.encodings import (
     ENCODINGS,
     baseline,
@@ -80,6 +80,20 @@ def test_a_jpeg_that_lost_its_middle(name):
     stream = stream_of(name)
     with pytest.raises(UnreadableImageError, match="missing"):
         read_photographs(stream[: len(stream) // 3] + stream[len(stream) // 2 :])
+
+
+@pytest.mark.parametrize("name", ["JPEG 2000 reversible", "JPEG 2000 irreversible", "HTJ2K"])
+@pytest.mark.parametrize("length_is_stated", [True, False])
+def test_jpeg_2000_that_is_cut_only_in_the_level_that_is_left_out(name, length_is_stated, monkeypatch):
+    monkeypatch.setattr(geometry, "SHORT_SIDE", 64)
+    stream = stream_of(name)
+    if not length_is_stated:
+        at = stream.index(b"\xff\x90\x00\x0a") + 6
+        stream = stream[:at] + bytes(4) + stream[at + 4 :]
+    assert len(photographs_of(holding(name, stream))[0].pixels) == 72
+    for share in (0.3, 0.7, 0.95):
+        with pytest.raises(UnreadableImageError):
+            photographs_of(holding(name, stream[: int(share * len(stream))] + END))
 
 
 def test_jpeg_2000_that_lacks_its_last_tile():

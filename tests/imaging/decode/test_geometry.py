@@ -5,10 +5,11 @@ import tifffile
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image, ImageOps
+from pydicom import uid
 
 from screening.imaging.decode import geometry, photographs_of, read_photographs
 from screening.imaging.decode.geometry import Frame, Turn, shrink, shrink_factor, upright
-from tests.imaging.decode.encodings import baseline, dataset, deep, file_of, jpeg, saved, small
+from tests.imaging.decode.encodings import baseline, compressed, dataset, deep, file_of, jpeg, saved, small
 
 # How a device with each Patient Orientation stores an upright picture.
 STORED_AS = {
@@ -97,6 +98,23 @@ def test_both_routes_shrink_alike_and_map_back_exactly(size, shape):
         assert photograph.pixels.shape[:2] == shape
         assert photograph.stored_points(centre) == pytest.approx(cup_in(pixels)[0], abs=0.05)
         assert ratio == pytest.approx(1.5, abs=0.02)
+
+
+@pytest.mark.parametrize("short_side", [100, 50])
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"irreversible": True}, {"tile_size": (75, 75)}, {"num_resolutions": 1}, {"mct": 1}],
+    ids=str,
+)
+def test_jpeg_2000_that_is_halved_by_its_decoder_maps_back(short_side, options, monkeypatch):
+    monkeypatch.setattr(geometry, "SHORT_SIDE", short_side)
+    pixels = with_cup(311, 207, (101, 120), (44, 60))
+    stream = saved(pixels, "JPEG2000", no_jp2=True, **options)
+    (photograph,) = photographs_of(compressed(pixels, uid.JPEG2000, stream))
+    (averaged,) = photographs_of(dataset(pixels))
+    assert (photograph.pixels.shape, photograph.stored_size) == (averaged.pixels.shape, (311, 207))
+    assert photograph.pixels.mean((0, 1)) == pytest.approx(averaged.pixels.mean((0, 1)), abs=1)
+    assert photograph.stored_points(cup_in(photograph.pixels)[0]) == pytest.approx(cup_in(pixels)[0], abs=0.2)
 
 
 @pytest.mark.parametrize("short_side", [100, 50, 25])

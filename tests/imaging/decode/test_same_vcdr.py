@@ -28,6 +28,7 @@ WAYS = {
     **{name: EXACT[name] for name in LOSSLESS},
     "halved by averaging": lambda p: dataset(enlarged(p)),
     "halved by the JPEG decoder": lambda p: baseline(enlarged(p), jpeg(enlarged(p))),
+    "halved by the JPEG 2000 decoder": lambda p: EXACT["JPEG 2000 reversible"](enlarged(p)),
     "oblong pixels": squeezed,
     "stored on its side": lambda p: dataset(np.rot90(p), PatientOrientation="F\\R"),
 }
