@@ -18,6 +18,7 @@ def acknowledge(
     studies: Studies = None,
     patient: Patient = None,
     issuer: Issuer = None,
+    undo: Annotated[bool, typer.Option("--undo", help="Put them back on the list instead.")] = False,
     yes: Annotated[bool, typer.Option("--yes", help="Do not ask.")] = False,
 ) -> None:
     """Take entries off the morning list, once they are dealt with."""
@@ -27,7 +28,9 @@ def acknowledge(
 
     def confirm(count: int) -> None:
         if not yes:
-            typer.confirm(f"Entries found: {count}. Have they all been dealt with?", abort=True, err=True)
+            question = "Put them back on the list?" if undo else "Have they all been dealt with?"
+            typer.confirm(f"Entries found: {count}. {question}", abort=True, err=True)
 
     choice = choose(since, until, studies, patient, issuer)
-    typer.echo(f"Entries acknowledged: {acknowledge_entries(load_settings(config), numbers or [], choice, confirm)}.")
+    count = acknowledge_entries(load_settings(config), numbers or [], choice, undo, confirm)
+    typer.echo(f"Entries {'put back' if undo else 'acknowledged'}: {count}.")

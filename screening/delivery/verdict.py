@@ -74,7 +74,7 @@ def decide(record: StudyRecord, rules: ReferralSettings, active: Judge) -> Verdi
             verdict = replace(corrected, study=as_signed(corrected.study, review), review=review)
         else:
             verdict = replace(verdict, study=after_lapse(verdict.study, review), lapsed=review)
-    return replace(verdict, trends=_trends(verdict, [decide(visit, rules, active) for visit in record.earlier]))
+    return with_trends(verdict, record, rules)
 
 
 def by_the_rules(
@@ -99,13 +99,13 @@ def by_the_rules(
     return Verdict(identity, study, images, judge, automatic.outcome, concerns)
 
 
-def _trends(verdict: Verdict, earlier: Sequence[Verdict]) -> tuple[Trend, ...]:
-    trends = []
+def with_trends(verdict: Verdict, record: StudyRecord, rules: ReferralSettings) -> Verdict:
+    earlier, trends = [decide(visit, rules, verdict.judge) for visit in record.earlier], []
     for eye in Eye:
         before = [visit for each in earlier if (visit := _visit(each, eye))]
         if before and (visit := _visit(verdict, eye)):
             trends.append(Trend(eye, (*before, visit)))
-    return tuple(trends)
+    return replace(verdict, trends=tuple(trends))
 
 
 def _visit(verdict: Verdict, eye: Eye) -> Visit | None:

@@ -35,26 +35,27 @@ def rewrite_list(settings: Settings) -> None:
 
 
 def acknowledge_entries(
-    settings: Settings, numbers: Sequence[int], choice: Choice, confirm: Callable[[int], object]
+    settings: Settings, numbers: Sequence[int], choice: Choice, undo: bool, confirm: Callable[[int], object]
 ) -> int:
     """All or none. `confirm` is asked, and may raise, unless the entries are named by number. Returns how many."""
     if bool(numbers) == (choice != Choice()):
         raise UsageError("Give the entries' numbers, or else choose with --study, --patient, --since or --until.")
+    change, state = (worklist.put_back, "acknowledged") if undo else (worklist.acknowledge, "on the list")
     with Database(settings) as database:
         database.require_writable()
         if not numbers:
             with database.reading() as connection:
-                numbers = worklist.open_numbers(connection, worklist.of_studies(choice.condition()))
+                numbers = worklist.numbers_of(connection, worklist.of_studies(choice.condition()), undo)
             if not numbers:
-                raise ScreeningError("None of those studies is on the list.")
+                raise ScreeningError(f"None of those studies is {state}.")
             confirm(len(numbers))
         left = set(numbers)
         with database.writing() as connection:
             for first in range(0, len(numbers), _AT_ONCE):
-                left -= set(worklist.acknowledge(connection, worklist.numbered(numbers[first : first + _AT_ONCE])))
+                left -= set(change(connection, worklist.numbered(numbers[first : first + _AT_ONCE])))
             if left:
                 raise ScreeningError(
-                    f"Number {min(left)} is not on the list, so nothing was acknowledged. Someone has acknowledged it, "
+                    f"Number {min(left)} is not {state}, so nothing was changed. Someone else has dealt with it, "
                     "or its study has changed and has a new number: see `screening worklist`."
                 )
         write_morning_list(database, settings)

@@ -43,7 +43,8 @@ def hash_password(password: str) -> str:
 
 def log_in(database: Database, login: str, password: str) -> str | None:
     """A token, or None. An unknown or locked account takes as long to refuse as a wrong password."""
-    login, token = login.strip().lower(), secrets.token_urlsafe(32)
+    typed = _LOGIN.fullmatch(login.strip().lower())
+    login, token = typed[0] if typed else "", secrets.token_urlsafe(32)
     with database.writing() as connection:
         stored = readers.use_attempt(connection, login, MAX_ATTEMPTS, timedelta(minutes=PAUSE_MINUTES))
     right = False

@@ -56,7 +56,7 @@ def _card(draft: Draft, place: int, further: bool) -> Card:
         outlines = tuple(disc.points(each).round(2).tolist() for each in (result.measures.disc, result.measures.cup))
         if correction := draft.corrections.get(image.subject):
             clicks = tuple(disc.points(each).round(2).tolist() if each else None for each in correction.clicks)
-    trend = next((trend for trend in draft.standing.trends if trend.eye == result.eye and not further), None)
+    trend = next((trend for trend in draft.by_rules.trends if trend.eye == result.eye and not further), None)
     further &= result.eye is not None and result.outcome not in (Outcome.SKIPPED, Outcome.ERROR)
     title = EYE_NAMES[result.eye]
     return Card(

@@ -10,7 +10,7 @@ from PIL import Image
 
 from screening.analysis.measure import measure
 from screening.delivery.issuing import sign_study
-from screening.delivery.verdict import Verdict, by_the_rules, decide
+from screening.delivery.verdict import Verdict, by_the_rules, decide, with_trends
 from screening.errors import UsageError
 from screening.imaging.photograph import Floats, Photograph, Pixels
 from screening.imaging.pictures import Picture, Pictures
@@ -79,7 +79,7 @@ class Desk:
             if any(clicks):
                 corrections[record.images[place].subject] = _correct(self.redraw, disc, finding.result.measures, clicks)
         rules = self.settings.referral
-        by_rules = by_the_rules(record, rules, self.judge, corrections)
+        by_rules = with_trends(by_the_rules(record, rules, self.judge, corrections), record, rules)
         return Draft(record, corrections, by_rules, decide(record, rules, self.judge))
 
     def sign(self, draft: Draft, reader: Reader, outcome: StudyOutcome, note: str, acknowledge: bool) -> None:

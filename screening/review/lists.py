@@ -43,10 +43,18 @@ def acknowledge(number: int) -> ResponseReturnValue:
     with desk().database.writing() as connection:
         done = worklist.acknowledge(connection, worklist.numbered([number]), current_user.reader.login)
     if done:
-        flash(f"Number {number} is acknowledged.")
+        flash(str(number), "acknowledged")
     else:
         flash(f"Number {number} was not acknowledged: someone else has done so, or its study has changed.", "error")
     return redirect(url_for(".worklist", section=request.form.get("section", type=worklist.Section)), 303)
+
+
+@pages.post(f"/put-back/<{ROW}:number>")
+def put_back(number: int) -> ResponseReturnValue:
+    with desk().database.writing() as connection:
+        done = worklist.put_back(connection, worklist.numbered([number]), current_user.reader.login)
+    flash(f"Number {number} is on the list again." if done else f"Number {number} had changed already.")
+    return redirect(url_for(".worklist"), 303)
 
 
 def _show(find: Callable[[Connection, int, int], Iterator[Line]], section: str | None = None) -> str:

@@ -33,6 +33,8 @@ def _load(token: str) -> Login | None:
 
 @pages.before_app_request
 def _require_login() -> ResponseReturnValue | None:
+    if request.routing_exception:  # An unknown address, or a host name that is not the page's.
+        raise request.routing_exception
     if request.endpoint in ("login.form", "login.enter", "static") or current_user.is_authenticated:
         return None
     return redirect(url_for("login.form"), 303)

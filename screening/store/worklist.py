@@ -4,7 +4,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from enum import StrEnum
 
-from sqlalchemy import ColumnElement, Connection, bindparam, delete, func, insert, select, update
+from sqlalchemy import ColumnElement, Connection, Update, bindparam, delete, func, insert, select, update
 
 from screening.store import audit
 from screening.store.tables import now, studies, worklist
@@ -66,20 +66,30 @@ def of_studies(chosen: ColumnElement[bool]) -> ColumnElement[bool]:
     return worklist.c.study_id.in_(select(studies.c.id).where(chosen))
 
 
-def open_numbers(connection: Connection, entries: ColumnElement[bool]) -> list[int]:
-    return [*connection.scalars(select(worklist.c.id).where(OPEN, entries))]
+def numbers_of(connection: Connection, entries: ColumnElement[bool], acknowledged: bool) -> list[int]:
+    return [*connection.scalars(select(worklist.c.id).where(~OPEN if acknowledged else OPEN, entries))]
 
 
 def acknowledge(connection: Connection, entries: ColumnElement[bool], login: str | None = None) -> list[int]:
     """Take entries off the list, as a reader or else as the system's user. Returns their numbers."""
     closed = update(worklist).where(OPEN, entries).values(acknowledged_at=now(), acknowledged_by=login or audit.user())
-    rows = connection.execute(closed.returning(*worklist.c["id", "study_id", "section"])).all()
+    return _audited(connection, closed, "acknowledged", login)
+
+
+def put_back(connection: Connection, entries: ColumnElement[bool], login: str | None = None) -> list[int]:
+    """Undo an acknowledgement. The entries keep their age."""
+    opened = update(worklist).where(~OPEN, entries).values(acknowledged_at=None, acknowledged_by=None)
+    return _audited(connection, opened, "put_back", login)
+
+
+def _audited(connection: Connection, change: Update, action: str, login: str | None) -> list[int]:
+    rows = connection.execute(change.returning(*worklist.c["id", "study_id", "section"])).all()
     for number, study_id, section in rows:
-        audit.record(connection, "acknowledged", study_id, login, number=number, section=section)
+        audit.record(connection, action, study_id, login, number=number, section=section)
     return [row.id for row in rows]
 
 
 def count_open(connection: Connection) -> dict[str, int]:
     query = select(worklist.c.section, func.count()).where(OPEN).group_by(worklist.c.section)
-    found = dict(connection.execute(query).tuples().all())
+    found = dict(connection.execute(query).all())
     return {section.value: found.get(section, 0) for section in Section}

@@ -8,11 +8,14 @@ import numpy as np
 import skimage.data
 
 from screening.analysis.study import judge_study
+from screening.delivery.signature import as_signed
 from screening.imaging.photograph import Photograph
 from screening.imaging.pictures import make_pictures
-from screening.report.content import StudyReport
-from screening.results import Eye, Identity, Measures, Outcome, PhotographResult, Reason, Thresholds
+from screening.report.content import Signature, StudyReport
+from screening.report.trend import Trend, Visit
+from screening.results import Eye, Identity, Measures, Outcome, PhotographResult, Reason, StudyOutcome, Thresholds
 from screening.settings.analysis import ReferralSettings
+from screening.store.reviews import Review
 
 THRESHOLDS = Thresholds(score=0.5, vcdr=0.7, rim=0.1, asymmetry=0.2)
 PATIENT = Identity("TEST-0001", "TESTSITE", "Test^Patient", date(1958, 3, 9), "F", "2.25.1", date(2026, 5, 4), "A0001")
@@ -84,6 +87,20 @@ def lone(result):
     return report(result, identity=Identity())
 
 
+def trend(eye, *vcdrs, cameras="AAAAAAAAA"):
+    """A visit a year, up to the study's own."""
+    days = [PATIENT.study_date.replace(year=2027 + back) for back in range(-len(vcdrs), 0)]
+    visits = zip(days, vcdrs, cameras, strict=False)
+    return Trend(eye, tuple(Visit(day, vcdr, (vcdr - 0.07, vcdr + 0.07), (camera, "")) for day, vcdr, camera in visits))
+
+
+def signed(content, outcome=None, note="", **changes):
+    outcome = outcome or content.study.outcome
+    review = Review("Test Reader", content.created, outcome, outcome != content.study.outcome, note, (), {})
+    signature = Signature(review.reader, review.signed_at, content.study.outcome, review.overridden)
+    return replace(content, study=as_signed(content.study, review), signature=signature, **changes)
+
+
 def crowded():
     long = "Test-" + "Wolfeschlegelsteinhausen" * 2
     return report(
@@ -111,6 +128,19 @@ CASES = {
     "nothing": lambda: report(failed(), skipped(), identity=Identity(study_uid="2.25.1")),
     "no pictures": lambda: report(measured(RIGHT), ungradable(LEFT), pictures=[None, None]),
     "crowded": crowded,
+    "trend": lambda: report(
+        measured(RIGHT),
+        measured(LEFT, 0.58),
+        trends=[trend(RIGHT, 0.4, 0.42), trend(LEFT, 0.4, 0.44, 0.5, 0.52, 0.58, cameras="AAABB")],
+    ),
+    "agreed": lambda: signed(CASES["refer"]()),
+    "overridden": lambda: signed(
+        CASES["refer"](), StudyOutcome.NO_REFERRAL, "A large disc.", automatic_vcdrs={1: 0.61}
+    ),
+    "lapsed": lambda: replace(CASES["refer"](), signature=replace(CASES["agreed"]().signature, holds=False)),
+    "crowded and signed": lambda: signed(
+        crowded(), note="Long note. " * 45, automatic_vcdrs={0: 0.5, 1: 0.5, 2: 0.5}, trends=CASES["trend"]().trends
+    ),
     "lone": lambda: lone(measured(None, eye_inferred=LEFT)),
     "lone refer": lambda: lone(measured(RIGHT, 0.82, 0.93)),
     "lone ungradable": lambda: lone(ungradable(None)),

@@ -24,7 +24,7 @@ from screening.report.numbers import against, limit
 from screening.report.study import display_name, render_study_report
 from screening.results import Reason
 from screening.settings.report import ReportSettings
-from tests.report.cases import CASES, LEFT, PATIENT, RIGHT, measured, report, ungradable
+from tests.report.cases import CASES, LEFT, PATIENT, RIGHT, measured, report, trend, ungradable
 from tests.support.needs import program
 
 
@@ -101,6 +101,15 @@ def test_no_glaucoma_referral_is_printed_only_when_it_is_the_outcome(name):
         ("conflict", ["Check the side. It looks like a left eye.", "12 o’clock"]),
         ("unknown", ["Unknown eye", "No side is recorded. It looks like a left eye.", "vCDR 0.50"]),
         ("crowded", ["Other images in this study: 16", "Failure number 11.", "vCDR 0.32", "An infrared"]),
+        ("no referral", ["not reviewed by a reader", "Trend: no earlier measurement"]),
+        ("trend", ["0.40 (04 May 2022) → 0.50 (04 May 2024) →", "+0.02 is within the measurement’s noise of 0.10."]),
+        ("trend", ["rise of +0.18 exceeds the measurement’s noise of 0.10. The camera or the model has changed."]),
+        ("agreed", ["amended and signed", "Signed by Test Reader, 05 May 2026 02:30 UTC. The reader agrees."]),
+        (
+            "overridden",
+            ["reader: A large disc.", "Overruled by", "automatic 0.61", "overridden. Automatic result: refer"],
+        ),
+        ("lapsed", ["not reviewed by a reader", "have changed since Test Reader signed"]),
         ("nothing", ["No patient name", "not given", "Incomplete"]),
         ("lone", ["from this photograph", "not a study"]),
     ],
@@ -169,6 +178,13 @@ def test_a_printed_value_is_on_the_same_side_of_the_printed_threshold(offset, th
     printed = float(against(value, threshold, below))
     assert (sign * printed >= sign * float(limit(threshold))) == (sign * value >= sign * threshold)
     assert printed == pytest.approx(value, abs=0.0051)
+
+
+@given(st.floats(0.1, 0.9), st.floats(0.1, 0.9))
+def test_a_trend_calls_a_change_real_exactly_when_its_printed_numbers_say_so(first, last):
+    forth, back = trend(RIGHT, first, 0.5, last), trend(RIGHT, last, first)
+    assert (forth.direction != "steady") == (abs(float(f"{last - first:.2f}")) > 0.10)
+    assert {forth.direction, back.direction} in ({"steady"}, {"rise", "fall"})
 
 
 def test_the_same_content_gives_the_same_bytes_and_the_jpegs_go_in_as_they_are():
@@ -268,7 +284,7 @@ def test_the_longest_allowed_wording_leaves_the_page_whole(tmp_path):
     shipped = tomllib.loads((asset_folder("reports") / "wording.toml").read_text(encoding="utf-8"))
     lines = [f'{key} = "{(value + " long" * 60)[:300]}"' for key, value in shipped.items()]
     (tmp_path / "wording.toml").write_text("\n".join(lines), encoding="utf-8")
-    for name in ("crowded", "unknown", "missing"):
+    for name in ("crowded and signed", "unknown", "missing", "trend"):
         assert_tidy(page_of(CASES[name](), wording=tmp_path / "wording.toml", paper="Letter"))
 
 

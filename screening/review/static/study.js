@@ -79,7 +79,7 @@ function rulesOutcome() {
 function describeDecision() {
   const { outcome, note } = form.elements;
   note.required = outcome.value !== rulesOutcome();
-  document.querySelector("#note-label").textContent = note.required ? "Reason for overriding" : "Note, if any";
+  document.querySelector("#note-label").textContent = note.required ? "Reason" : "Note";
   document.querySelector("#done").hidden = outcome.value === "no_referral";
   form.querySelector(".primary span").textContent = note.required ? "Override and sign" : "Agree and sign";
 }

@@ -1,0 +1,147 @@
+import re
+from datetime import timedelta
+
+import pytest
+from sqlalchemy import update
+
+from screening.review import accounts
+from screening.store import tables
+from tests.support.reading import PASSWORD, words_of
+from tests.support.site import PATIENT_ID, on_sqlite
+
+
+def is_in(visitor):
+    return visitor.get("/").request.path == "/"
+
+
+def ago(**span):
+    return tables.now() - timedelta(**span)
+
+
+@on_sqlite
+def test_every_address_needs_a_login_and_every_change_a_token(site, visitor):
+    site.add(left="cupped")
+    site.run()
+    reader, stranger = visitor(), visitor(None)
+    stranger.get("/login")
+    rules = [rule for rule in stranger.client.application.url_map.iter_rules() if rule.endpoint != "static"]
+    assert len(rules) > 10
+    for rule in rules:
+        path, changes = re.sub("<.*>", "1", rule.rule), "POST" in rule.methods
+        answer = stranger.post(path) if changes else stranger.get(path)
+        assert answer.request.path == "/login" and "Testperson" not in answer.text
+        assert not changes or reader.client.post(path).status_code == 400
+    assert [row.acknowledged_at for row in site.table(tables.worklist)] == [None]
+
+
+def test_attempts_are_limited_and_a_refusal_tells_nothing(site, visitor):
+    visitor()
+    guest = visitor(None)
+    refusals = [guest.log_in("reader1", "wrong") for _ in range(accounts.MAX_ATTEMPTS)]
+    refusals += [guest.log_in("reader1"), guest.log_in(PASSWORD), guest.log_in("reader\0" + "1")]
+    assert len({(each.status_code, words_of(each)) for each in refusals}) == 1 and not is_in(guest)
+    assert PASSWORD not in repr([site.table(table) for table in tables.metadata.sorted_tables])
+
+    site.execute(update(tables.readers).values(attempted_at=ago(minutes=16)))
+    guest.log_in(" Reader1 ")
+    assert is_in(guest)
+
+
+def test_a_login_ends_when_idle_when_old_and_for_good_on_logging_out(site, visitor):
+    reader = visitor()
+    for change in ({"seen_at": ago(minutes=31)}, {"started_at": ago(hours=13)}):
+        assert is_in(reader)
+        site.execute(update(tables.logins).values(change))
+        assert not is_in(reader)
+        reader.log_in("reader1")
+    cookie = reader.client.get_cookie("screening")
+    assert (cookie.http_only, cookie.same_site) == (True, "Strict")
+    reader.post("/logout")
+    reader.client.set_cookie("screening", cookie.value)
+    assert not is_in(reader)
+
+
+@on_sqlite
+def test_accounts_by_command(site, visitor, command):
+    def readers(*arguments, typed=""):
+        code, out, error = command("readers", *arguments, "--config", site.config, typed=typed)
+        return code, out + error
+
+    assert "no account yet" in readers()[1]
+    for arguments, typed, words in (
+        (["add", "one"], "short\n", "12 to 1024"),
+        (["add", "a b"], PASSWORD, "A login has"),
+        (["add"], "", "take a login"),
+        (["remove", "nobody"], "", "no account of that name"),
+    ):
+        code, said = readers(*arguments, typed=typed)
+        assert code == 2 and words in said
+    code, _, error = command("review", "--config", site.config)
+    assert code == 2 and "readers add" in error
+
+    assert readers("add", "One", "--name", "Test Öne", "--clerk", typed=f"{PASSWORD}\n")[0] == 0
+    assert readers("add", "one", typed=PASSWORD)[0] == 2 and readers()[1].split() == ["one", "clerk", "Test", "Öne"]
+    assert site.table(tables.readers)[0].password_hash.startswith("$argon2id$")
+    one = visitor(None)
+    one.log_in("one")
+    assert is_in(one) and readers("password", "one", typed="another password, Ö")[0] == 0 and not is_in(one)
+    one.log_in("one", "another password, O\u0308")
+    assert is_in(one) and readers("remove", "one")[0] == 0 and not is_in(one)
+
+
+@on_sqlite
+def test_a_clerk_acknowledges_and_cannot_sign(site, visitor):
+    study = site.add(left="cupped")
+    site.run()
+    clerk = visitor("clerk1", may_sign=False)
+    assert 'id="sign"' not in clerk.open(study).text
+    assert clerk.post(clerk.path, outcome="no_referral", note="x").status_code == 403
+    assert "Number 1 is acknowledged" in words_of(clerk.post("/acknowledge/1"))
+    assert "was not acknowledged" in words_of(clerk.post("/acknowledge/1"))
+    assert "Acknowledged by clerk1" in words_of(clerk.open(study))
+    assert PATIENT_ID in clerk.post("/put-back/1").text
+
+
+def test_text_stays_text_nothing_comes_from_outside_and_views_are_audited(site, visitor):
+    study = site.add(left="cupped", patient_name="<b>Test</b>^{{ 7*7 }}", patient_id="50%_'\"")
+    site.add(patient_id="OTHER-1", accession_number="A2")
+    site.run()
+    reader = visitor()
+    pages = [reader.get("/"), reader.get("/studies"), reader.post("/search", text=study.patient_id), reader.open(study)]
+    for page in pages:
+        assert "<b>Test</b>, {{ 7*7 }}" in words_of(page) and "<b>Test" not in page.text
+        assert all(
+            link.startswith(("/", "data:"))
+            for link in re.findall(r'(?:href|src|action)="(?!out|wh|di|cu|re)([^"]*)', page.text)
+        )
+        assert "default-src 'none'" in page.headers["Content-Security-Policy"] and page.cache_control.no_store
+    assert "OTHER-1" in reader.post("/search", text="A2").text
+    assert "No study was found" in reader.post("/search", text="%\0").text
+    assert reader.get(f"{reader.path}/report.pdf").data == site.files[-1].read_bytes()
+    assert [reader.get(path).status_code for path in ("/studies/99", f"/studies/{10**30}", "/?page=x&section=y")] == [
+        404,
+        404,
+        200,
+    ]
+    assert reader.post("/search", text="x" * 200_000).status_code == 413
+
+    theirs = [(row.action, row.study_id) for row in site.table(tables.audit) if row.actor == "reader reader1"]
+    assert {("logged_in", None), ("list_viewed", None), ("study_viewed", 1), ("report_viewed", 1)} <= set(theirs)
+    assert "Test" not in repr(site.table(tables.audit))
+
+
+@on_sqlite
+def test_behind_a_proxy_the_cookie_is_secure_and_other_host_names_are_refused(site, visitor):
+    assert visitor().client.get("/login", base_url="http://elsewhere.test").status_code == 400
+    site.configure(review={"url": "https://screening.test"})
+    client = visitor(None).client
+    assert "Secure" in client.get("/login", base_url="https://screening.test").headers["Set-Cookie"]
+    assert client.get("/login").status_code == 400
+
+
+@on_sqlite
+@pytest.mark.parametrize("review", [{"host": "0.0.0.0"}, {"url": "http://a.test"}, {"url": "https://a.test/review"}])
+def test_settings_that_would_expose_passwords_or_break_links_are_refused(site, review):
+    with pytest.raises(Exception, match="review") as raised:
+        site.configure(review=review)
+    assert raised.value.exit_code == 2
