@@ -4,7 +4,7 @@ import itertools
 import logging
 import shutil
 from collections.abc import Iterator, Sequence
-from datetime import date
+from datetime import date, timedelta
 from pathlib import Path
 
 import cv2
@@ -35,12 +35,10 @@ def write_files(images: Path | None, count: int, folder: Path) -> list[Path]:
 
 
 def instances_of(files: Sequence[Path]) -> Iterator[Dataset]:
-    """Two photographs a study, each in a series of its own, as most cameras send them."""
+    """A first run's week of studies. Each has two photographs, in a series each, as most cameras send them."""
     for number, first in enumerate(range(0, len(files), 2), start=1):
-        label = f"BENCH-{number}"
-        identity = Identity(
-            label, "", f"Bench^{number}", date(1960, 1, 1), "O", generate_uid(None), date.today(), label
-        )
+        label, day = f"BENCH-{number}", date.today() - timedelta(days=number % 7)
+        identity = Identity(label, "", f"Bench^{number}", date(1960, 1, 1), "O", generate_uid(None), day, label)
         for eye, file in zip(Eye, files[first : first + 2], strict=False):
             yield wrap_photograph(file.read_bytes(), identity, eye)
 
