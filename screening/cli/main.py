@@ -4,16 +4,23 @@ import sys
 
 import typer
 
+from screening.cli.acknowledge import acknowledge
 from screening.cli.analyze import analyze
+from screening.cli.bench import bench
+from screening.cli.calibrate import calibrate
 from screening.cli.demo import demo
 from screening.cli.doctor import doctor
 from screening.cli.erase import erase
 from screening.cli.evaluate import evaluate
 from screening.cli.export import export
 from screening.cli.init import init
+from screening.cli.manifest import manifest
+from screening.cli.readers import readers
+from screening.cli.review import review
 from screening.cli.run import run
 from screening.cli.status import status
 from screening.cli.train import train
+from screening.cli.worklist import worklist
 from screening.errors import ScreeningError
 
 # Local variables hold patient data, so tracebacks must not show them.
@@ -24,7 +31,9 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (demo, init, doctor, run, analyze, status, export, erase, train, evaluate):
+SITE = (demo, init, doctor, run, status, worklist, acknowledge, review, readers, export, erase)
+MODELS = (analyze, manifest, train, evaluate, calibrate, bench)
+for command in (*SITE, *MODELS):
     app.command()(command)
 
 
