@@ -1,10 +1,12 @@
 """A PDF page, drawn in points from its top left corner. Text is only ever drawn, never parsed as markup."""
 
+from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from io import BytesIO
+from itertools import accumulate
 from typing import Literal, Self
 
 from reportlab import rl_config
@@ -20,6 +22,8 @@ rl_config.useA85 = False
 LEADING = 1.28
 MIN_SIZE = 5.5
 CUT = " […]"
+_LONGEST_LINE = 600
+"""In characters: more than fit across a page."""
 
 
 @dataclass(frozen=True)
@@ -120,28 +124,29 @@ class Page:
         if room is not None and width > room:
             text = self.set([text], room, LEADING * text.size, single=True).lines[0]
             width = self.width(text)
-        face = self._face(text)
-        pen = self._canvas.beginText(x - width * align / 2, self.box.height - y)
-        pen.setFillColor(self.style.colours[text.colour])
+        face, document = self._face(text), self._canvas._doc
         line = face.printable(text.words)
         self.marked |= "[U+" in line
-        for font, run in face.runs(line):
-            pen.setFont(font.fontName, text.size)
-            pen.textOut(run)
-        self._canvas.drawText(pen)
+        # As reportlab.pdfbase.ttfonts describes it. A text object would measure and escape every character again.
+        runs = " ".join(
+            f"{font.getSubsetInternalName(subset, document)} {text.size:.2f} Tf <{codes.hex()}> Tj"
+            for font, run in face.runs(line)
+            for subset, codes in font.splitString(run, document)
+        )
+        start = f"{x - width * align / 2:.2f} {self.box.height - y:.2f}"
+        self._canvas.addLiteral(f"BT {self.style.colours[text.colour]} rg {start} Td {runs} ET")
         return width
 
     def set(self, paragraphs: Sequence[Text], width: float, height: float, single: bool = False) -> Block:
         """Wrap paragraphs, shrinking them until they fit. What is too long even then ends in a visible mark."""
-        scale, most = 1.0, 1 if single else None
+        sized, most = paragraphs, 1 if single else None
         while True:
-            sized = [replace(text, size=max(text.size * scale, min(text.size, MIN_SIZE))) for text in paragraphs]
             lines = [line for text in sized for line in self._wrap(text, width)]
             if lines[:most] == lines and Block(tuple(lines)).height <= height + 0.01:
                 return Block(tuple(lines))
             if all(text.size <= MIN_SIZE for text in sized):
                 break
-            scale *= 0.93
+            sized = [replace(text, size=max(text.size * 0.93, min(text.size, MIN_SIZE))) for text in sized]
         *lines, last = lines[: most or max(int(height / (LEADING * MIN_SIZE)), 1)]
         last = next(self._wrap(last, width - self.width(replace(last, words=CUT)) - last.size))
         return Block((*lines, replace(last, words=last.words + CUT)))
@@ -159,12 +164,9 @@ class Page:
         """A line through points; with `fill`, a filled polygon. An empty colour draws no line."""
         canvas, height = self._canvas, self.box.height
         path = " l ".join(f"{x:.2f} {height - y:.2f}" for x, y in points).replace(" l ", " m ", 1)
-        if fill:
-            canvas.setFillColor(self.style.colours[fill])
-        if colour:
-            canvas.setStrokeColor(self.style.colours[colour])
+        colours = " ".join(f"{self.style.colours[name]} {use}" for name, use in ((fill, "rg"), (colour, "RG")) if name)
         paint = ("b" if colour else "f") if fill else "S"
-        canvas.addLiteral(f"{width:g} w [{' '.join(map(str, dash))}] 0 d {path} l {paint}")
+        canvas.addLiteral(f"{colours} {width:g} w [{' '.join(map(str, dash))}] 0 d {path} l {paint}")
 
     def rectangle(
         self, box: Box, colour: str = "", width: float = 0.5, dash: Sequence[float] = (), fill: str = ""
@@ -203,10 +205,8 @@ class Page:
         face = self._face(text)
         rest, room = face.printable(text.words), width / text.size
         while rest:
-            end, used = 0, 0.0
-            while end < len(rest) and (used := used + face.advance(rest[end])) <= room:
-                end += 1
+            end = bisect_right([*accumulate(face.advances(rest[:_LONGEST_LINE]))], room)
             if end < len(rest):
                 end = max(rest.rfind(" ", 0, end + 1), 0) or max(rest.rfind("[U+", 0, end + 3), 0) or max(end, 1)
-            yield replace(text, words=rest[:end])
+            yield Text(rest[:end], text.size, text.bold, text.colour)
             rest = rest[end:].lstrip()

@@ -9,7 +9,7 @@ from functools import cache
 from pathlib import Path
 
 from PIL import Image, ImageOps
-from reportlab.lib.colors import Color, HexColor, black, white
+from reportlab.lib.colors import HexColor
 from reportlab.lib.pagesizes import A4, LETTER
 
 from screening.assets import asset_folder
@@ -28,7 +28,8 @@ class Style:
     paper: tuple[float, float]
     """Width and height in points."""
     wording: Mapping[str, str]
-    colours: Mapping[str, Color]
+    colours: Mapping[str, str]
+    """Red, green and blue from 0 to 1, as PDF writes them."""
     regular: Typeface
     bold: Typeface
     logo: bytes | None
@@ -89,12 +90,13 @@ def _wording(path: Path | None) -> dict[str, str]:
     return shipped | changes
 
 
-def _colours(path: Path | None) -> dict[str, Color]:
+def _colours(path: Path | None) -> dict[str, str]:
     shipped, changes = _tables("theme.toml", path)
     for key, value in changes.items():
         if not re.fullmatch(r"#[0-9a-fA-F]{6}", value):
             raise UsageError(f"{path}: {key} must be a colour written as #RRGGBB.")
-    return {"paper": white, "black": black} | {key: HexColor(value) for key, value in (shipped | changes).items()}
+    colours = {"paper": "#ffffff", "black": "#000000", **shipped, **changes}
+    return {key: " ".join(f"{part:.4f}" for part in HexColor(value).rgb()) for key, value in colours.items()}
 
 
 def _logo(path: Path) -> bytes:

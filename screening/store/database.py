@@ -37,6 +37,7 @@ class Database:
             self.engine = _sqlite_engine(self.folder / SQLITE_FILE, seconds)
         else:
             self.engine = _postgresql_engine(settings.database.url.get_secret_value(), seconds)
+        self._writer = self.engine.execution_options(writes=True)
 
     def __enter__(self) -> "Database":
         return self
@@ -54,7 +55,7 @@ class Database:
     @contextmanager
     def writing(self) -> Iterator[Connection]:
         """All or nothing."""
-        with _plain_errors(), self.engine.execution_options(writes=True).begin() as connection:
+        with _plain_errors(), self._writer.begin() as connection:
             yield connection
 
     def revision(self) -> str | None:

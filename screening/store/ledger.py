@@ -1,11 +1,11 @@
 """Every instance that the archive listed, and what became of it."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from datetime import date, datetime
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Select, delete, func, insert, select, union, update
+from sqlalchemy import ColumnElement, Connection, Select, bindparam, delete, func, insert, select, union, update
 
 from screening.results import Eye, Identity, StudyOutcome
 from screening.store import audit
@@ -24,6 +24,9 @@ from screening.store.tables import (
 
 IDENTITY_FIELDS = ("patient_id", "issuer", "patient_name", "birth_date", "sex", "accession_number", "study_date")
 _UNFINISHED = [{"code": "unfinished", "text": "Some of the study's images have not been analysed yet."}]
+_UNCHANGED = update(instances).where(instances.c.id == bindparam("instance"), instances.c.state == bindparam("was"))
+_TOUCH = update(studies).values(due=True, version=studies.c.version + 1)
+_TOUCH_ONE = _TOUCH.where(studies.c.id == bindparam("study"))
 
 
 @dataclass(frozen=True)
@@ -113,7 +116,7 @@ def settle(
     """Record what a retrieved instance turned out to be. False if another process got there first."""
     values: dict[str, Any] = {"state": state, "failure": failure, "failing_since": None, "tries": 0, "read_at": now()}
     if header:
-        identity = asdict(header.identity)
+        identity = vars(header.identity)
         values |= {"eye": header.eye, "camera": header.camera, **{name: identity[name] for name in IDENTITY_FIELDS}}
     if not _change(connection, entry, **values):
         return False
@@ -205,15 +208,14 @@ def _ids(chosen: ColumnElement[bool]) -> Select[Any]:
 
 
 def _change(connection: Connection, entry: Entry, **values: Any) -> bool:
-    unchanged = update(instances).where(instances.c.id == entry.id, instances.c.state == entry.state)
-    if not connection.execute(unchanged.values(values)).rowcount:
+    if not connection.execute(_UNCHANGED, {"instance": entry.id, "was": entry.state, **values}).rowcount:
         return False
-    _touch(connection, studies.c.id == entry.study_id)
+    connection.execute(_TOUCH_ONE, {"study": entry.study_id})
     return True
 
 
 def _touch(connection: Connection, chosen: ColumnElement[bool]) -> None:
-    connection.execute(update(studies).where(chosen).values(due=True, version=studies.c.version + 1))
+    connection.execute(_TOUCH.where(chosen))
 
 
 def _reopen(connection: Connection, chosen: ColumnElement[bool]) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
-from sqlalchemy import Connection, delete, insert, select, update
+from sqlalchemy import Connection, bindparam, delete, insert, select, update
 
 from screening.store import audit
 from screening.store.tables import ObjectState, now, outbox, studies
@@ -12,6 +12,28 @@ Slot = tuple[str, str]
 """An object's kind and subject. A slot's newer object replaces its older one."""
 Uids = tuple[str, str, str]
 """Of an object's class, its series and itself."""
+
+_THIS, _THEIRS = outbox.c.id == bindparam("object"), outbox.c.study_id == bindparam("study")
+_PLANNED = select(*outbox.c["id", "kind", "subject", "digest", "state"]).where(_THEIRS).order_by(outbox.c.id)
+_UNSENT = (
+    select(*outbox.c["id", "study_id", "kind", "subject", "data"])
+    .join_from(outbox, studies)
+    .where(_THEIRS, outbox.c.state == ObjectState.UNSENT, outbox.c.kind.in_(bindparam("kinds")), ~studies.c.due)
+    .order_by(outbox.c.id)
+)
+_BUILT = (
+    select(*outbox.c["sop_class_uid", "series_uid", "instance_uid"])
+    .where(_THEIRS, outbox.c.kind == bindparam("kind"), outbox.c.subject == bindparam("subject"))
+    .where(outbox.c.instance_uid.is_not(None))
+    .order_by(outbox.c.sent_at.is_(None), outbox.c.id.desc())
+)
+_BUILD = update(outbox).where(_THIS, outbox.c.instance_uid.is_(None))
+_CONFIRM = (
+    update(outbox)
+    .where(_THIS, outbox.c.state != ObjectState.SENT)
+    .values(state=ObjectState.SENT, tries=outbox.c.tries + 1, failure=None, sent_at=bindparam("moment"), data=None)
+    .returning(outbox.c.instance_uid)
+)
 
 
 @dataclass(frozen=True)
@@ -25,8 +47,7 @@ class Unsent:
 
 def plan_objects(connection: Connection, study_id: int, digests: Mapping[Slot, str]) -> None:
     """Queue each object that says something new, and give up the unsent ones that no longer hold."""
-    theirs = select(*outbox.c["id", "kind", "subject", "digest", "state"]).where(outbox.c.study_id == study_id)
-    latest = {(row.kind, row.subject): row for row in connection.execute(theirs.order_by(outbox.c.id))}
+    latest = {(row.kind, row.subject): row for row in connection.execute(_PLANNED, {"study": study_id})}
     for slot, row in latest.items():
         if row.state == ObjectState.UNSENT and digests.get(slot) != row.digest:
             # One that was never built cannot have reached the archive.
@@ -42,35 +63,25 @@ def plan_objects(connection: Connection, study_id: int, digests: Mapping[Slot, s
 
 def unsent_objects(connection: Connection, study_id: int, kinds: Collection[str]) -> list[Unsent]:
     """None while the study waits to be judged again: they may be out of date."""
-    query = select(*outbox.c["id", "study_id", "kind", "subject", "data"]).join_from(outbox, studies)
-    wanted = (outbox.c.state == ObjectState.UNSENT, outbox.c.kind.in_(kinds), ~studies.c.due)
-    query = query.where(outbox.c.study_id == study_id, *wanted).order_by(outbox.c.id)
-    return [Unsent(*row) for row in connection.execute(query)]
+    return [Unsent(*row) for row in connection.execute(_UNSENT, {"study": study_id, "kinds": [*kinds]})]
 
 
 def last_built(connection: Connection, study_id: int, slot: Slot) -> Uids | None:
     """The object that the archive holds in a slot; or, if it has confirmed none, the one that it may hold."""
-    query = select(*outbox.c["sop_class_uid", "series_uid", "instance_uid"]).where(
-        outbox.c.study_id == study_id,
-        outbox.c.kind == slot[0],
-        outbox.c.subject == slot[1],
-        outbox.c.instance_uid.is_not(None),
-    )
-    row = connection.execute(query.order_by(outbox.c.sent_at.is_(None), outbox.c.id.desc())).first()
+    row = connection.execute(_BUILT, {"study": study_id, "kind": slot[0], "subject": slot[1]}).first()
     return (row.sop_class_uid, row.series_uid, row.instance_uid) if row else None
 
 
 def save_built(connection: Connection, unsent: Unsent, uids: Uids, data: bytes) -> bytes | None:
     """Returns the bytes to send, which are another process's if it got there first."""
     values = dict(zip(("sop_class_uid", "series_uid", "instance_uid"), uids, strict=True), data=data)
-    connection.execute(update(outbox).where(outbox.c.id == unsent.id, outbox.c.instance_uid.is_(None)).values(values))
+    if connection.execute(_BUILD, {"object": unsent.id, **values}).rowcount:
+        return data
     return connection.scalar(select(outbox.c.data).where(outbox.c.id == unsent.id))
 
 
 def note_sent(connection: Connection, unsent: Unsent) -> None:
-    this = update(outbox).where(outbox.c.id == unsent.id, outbox.c.state != ObjectState.SENT)
-    values = {"state": ObjectState.SENT, "tries": outbox.c.tries + 1, "failure": None, "sent_at": now(), "data": None}
-    if uid := connection.scalar(this.values(values).returning(outbox.c.instance_uid)):
+    if uid := connection.scalar(_CONFIRM, {"object": unsent.id, "moment": now()}):
         audit.record(connection, "object_sent", unsent.study_id, kind=unsent.kind, instance_uid=uid)
 
 
