@@ -16,6 +16,7 @@ from screening.networks.rfcnet import RFCNet
 
 Batch = dict[str, Tensor]
 
+SMALL_CUP, LARGE_CUP = 0.48, 0.72
 CLICKED_SHARE = 0.2
 CLICK_ERROR = 0.02
 """The standard deviation of a person's click along each axis, in disc diameters."""
@@ -64,14 +65,14 @@ def level_set_losses(level_set: DeepLevelSet, polar: RFCNet, batch: Batch) -> Ba
     # Beyond the truncation any larger distance is right.
     error = torch.where(reading.phi * truth.sign() > limit, truth.sign() * limit, reading.phi) - truth
     near = (1 - truth.abs() / limit) + 0.1
-    heights = extreme_points(trace(reading.phi))[..., 1::2, 1].diff().squeeze(-1)
     return {
         "distance": _mean((F.huber_loss(error, torch.zeros_like(error), reduction="none") * near).mean((2, 3)), trust),
         "unprompted": _mean(_region_loss(reading.phi, inside), trust),
         "initial": _mean(_region_loss(initial, inside), trust),
         "evolved": _mean(_region_loss(final, inside), trust),
-        "vcdr": _mean((heights[:, 1] / heights[:, 0] - batch["vcdr"].nan_to_num()).abs(), batch["vcdr"].isfinite()),
+        "vcdr": _mean((_vcdr(reading.phi) - batch["vcdr"].nan_to_num()).abs(), batch["vcdr"].isfinite()),
         "glaucoma": _known_cross_entropy(reading.glaucoma, 0.03 + 0.94 * batch["glaucoma"], batch["class_weight"]),
+        "implied": _known_cross_entropy(reading.glaucoma, 0.03 + 0.94 * _implied_diagnosis(batch)),
         "eye": _known_cross_entropy(reading.right_eye, batch["right_eye"]),
         "flaws": _known_cross_entropy(reading.flaws, batch["flaws"]),
     }
@@ -93,6 +94,21 @@ def _dice_loss(predicted: Tensor, truth: Tensor, area: Tensor | float = 1) -> Te
 def _region_loss(phi: Tensor, inside: Tensor) -> Tensor:
     entropy = F.binary_cross_entropy_with_logits(-2 * phi, inside, reduction="none").mean((2, 3))
     return entropy + _dice_loss(torch.sigmoid(-2 * phi), inside)
+
+
+def _vcdr(phi: Tensor) -> Tensor:
+    heights = extreme_points(trace(phi))[..., 1::2, 1].diff().squeeze(-1)
+    return heights[:, 1] / heights[:, 0]
+
+
+def _implied_diagnosis(batch: Batch) -> Tensor:
+    """What a plainly small or large cup suggests where there is no diagnosis.
+
+    It gives the score a level on cameras that come without diagnoses, where it would otherwise drift.
+    """
+    vcdr = _vcdr(batch["phi"])
+    plain = ((vcdr < SMALL_CUP) | (vcdr > LARGE_CUP)) & (batch["trust"][:, 1] > 0) & batch["glaucoma"].isnan()
+    return torch.where(plain, (vcdr > LARGE_CUP).float(), math.nan)
 
 
 def _perturb(radii: Tensor) -> Tensor:
