@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from screening.delivery import morning
 from screening.settings.site import Settings, load_settings
 from screening.store.export import COLUMNS
 from tests.support.needs import program
@@ -43,7 +44,7 @@ def test_the_failure_hook_mails_the_status(tmp_path):
     assert "needs attention" in letter and "no run yet" in letter
 
 
-@pytest.mark.parametrize("table", ["run", "send", "database", "retention", "monitoring", "referral", "model"])
+@pytest.mark.parametrize("table", ["run", "send", "database", "retention", "monitoring", "referral", "model", "review"])
 def test_every_key_is_documented(table):
     section = Settings.model_fields[table].annotation
     page = (ROOT / "docs" / "settings.md").read_text()
@@ -53,3 +54,5 @@ def test_every_key_is_documented(table):
 def test_every_exported_column_is_documented():
     page = (ROOT / "docs" / "nightly.md").read_text()
     assert [column for column in COLUMNS if f"`{column}`" not in page] == []
+    page = (ROOT / "docs" / "morning-list.md").read_text()
+    assert [column for column in morning.COLUMNS if f"`{column}`" not in page] == []

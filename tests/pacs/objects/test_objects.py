@@ -20,6 +20,7 @@ from screening.imaging.outlines import fill_outline
 from screening.pacs.dimse import DimseArchive
 from screening.pacs.objects import (
     ObjectRef,
+    Signer,
     codes,
     cut_header,
     encapsulated_pdf,
@@ -89,6 +90,17 @@ def assert_valid(result_object, folder):
         line for line in run.stderr.splitlines() if "does not support this Specific Character Set" not in line
     ] == []
     return run.stdout
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize(("name", "site"), [("Test Reader", ""), ("Тест^=\\" * 8, "Клиника\\" * 25)])
+def test_a_signed_object_is_valid_whatever_the_names(kind, name, site, tmp_path):
+    signed = build(kind, source_of(RIGHT), result_of(RIGHT), signer=Signer(name, site, datetime.now(UTC)))
+    assert_valid(signed, tmp_path)
+    signed = again(signed)
+    assert (
+        str(signed.ContentCreatorName).startswith(name[:4]) if kind == "seg" else signed.VerificationFlag == "VERIFIED"
+    )
 
 
 def sloppy():
