@@ -2,6 +2,7 @@
 
 import os
 import sqlite3
+import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -16,6 +17,7 @@ from screening.store.tables import REVISION
 
 SQLITE_FILE = "screening.sqlite"
 _ADVISORY_LOCK = int.from_bytes(b"screen")
+_RELEASE_S = 2
 
 
 class DatabaseError(ScreeningError):
@@ -119,8 +121,12 @@ class Database:
             # Dropping the connection frees the lock, and works when the server has gone away.
             stack.callback(connection.close)
             stack.callback(connection.invalidate)
-            if not connection.scalar(select(func.pg_try_advisory_lock(_ADVISORY_LOCK))):
-                raise Timeout("database")
+            # The server frees the last holder's lock a moment after its connection has dropped.
+            deadline = time.monotonic() + _RELEASE_S
+            while not connection.scalar(select(func.pg_try_advisory_lock(_ADVISORY_LOCK))):
+                if time.monotonic() > deadline:
+                    raise Timeout("database")
+                time.sleep(0.05)
 
     def _file_exists(self) -> bool:
         try:
