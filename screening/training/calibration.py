@@ -1,4 +1,4 @@
-"""Fitting the glaucoma score, its threshold and the vCDR interval to pictures that a model has not learned from."""
+"""Fitting the glaucoma score and the vCDR interval to pictures that a model has not learned from."""
 
 import logging
 from collections import Counter
@@ -21,7 +21,10 @@ MIN_CASES = 10
 """Of each diagnosis for the score; twice as many vCDRs for the interval."""
 FULL_GROUP = 25
 """A group with fewer cases than this counts for less."""
-SENSITIVITY = 0.9
+THRESHOLD = 0.25
+"""The score takes both diagnoses as equally common, so here a missed eye costs as much as three false referrals."""
+VCDR_SHARE = 1 / 3
+"""The least weight of the scaled vCDR beside the appearance, whose level drifts more from camera to camera."""
 COVERAGE = 0.9
 
 
@@ -96,19 +99,16 @@ def _fit_score(findings: Sequence[Finding]) -> ScoreCalibration:
     weights = _group_weights([(finding.group, finding.glaucoma) for finding in findings])
     weights *= weights.sum() / 2 / np.where(ill, weights[ill].sum(), weights[~ill].sum())
     # The vCDR is scaled to spread about as widely as the appearance logit, so that one penalty suits both.
-    inputs = np.array([(1, 15 * (finding.vcdr - 0.5), finding.appearance) for finding in findings])
+    scaled, seen = np.array([(15 * (finding.vcdr - 0.5), finding.appearance) for finding in findings]).T
+    inputs = np.column_stack([np.ones(len(findings)), scaled, seen + VCDR_SHARE * scaled])
 
     def loss(terms: Floats) -> float:
         return float(weights @ np.logaddexp(0, np.where(ill, -1, 1) * (inputs @ terms)) + terms[1:] @ terms[1:])
 
     intercept, vcdr, appearance = minimize(loss, [0, 0.5, 0.5], bounds=[(None, None), (0, None), (0, None)]).x.tolist()
-    fitted = ScoreCalibration(
-        intercept=round(intercept - 7.5 * vcdr, 3), vcdr=round(15 * vcdr, 3), appearance=round(appearance, 3)
-    )
-    scores = [fitted.score(finding.vcdr, finding.appearance) for finding in findings if finding.glaucoma]
-    # Even odds always refer, however few eyes the validation set would lose above them.
-    threshold = np.floor(100 * _quantile(scores, 1 - SENSITIVITY, weights[ill])) / 100
-    return fitted.model_copy(update={"threshold": float(np.clip(threshold, 0.01, 0.5))})
+    vcdr += VCDR_SHARE * appearance
+    terms = {"intercept": intercept - 7.5 * vcdr, "vcdr": 15 * vcdr, "appearance": appearance}
+    return ScoreCalibration(**{name: round(term, 3) for name, term in terms.items()}, threshold=THRESHOLD)
 
 
 def _group_weights(groups: Sequence[object]) -> Floats:

@@ -52,9 +52,18 @@ def test_a_calibration_holds_on_new_cases():
     fitted, new = calibrate(findings(2000, 0), Calibration()), findings(2000, 1)
     scores = np.array([fitted.score.score(finding.vcdr, finding.appearance) for finding in new])
     ill = np.array([finding.glaucoma for finding in new])
-    assert (scores[ill] >= fitted.score.threshold).mean() == pytest.approx(0.9, abs=0.04)
+    for low in (0.1, 0.3, 0.5, 0.7):
+        own = (low <= scores) & (scores < low + 0.2)
+        share = own[ill].mean() / (own[ill].mean() + own[~ill].mean())
+        assert share == pytest.approx(low + 0.1, abs=0.1)
+    assert (scores[ill] >= fitted.score.threshold).mean() > 0.9
     assert auc(scores, ill) > auc(np.array([finding.vcdr for finding in new]), ill)
     assert fitted.interval == pytest.approx(1.645, abs=0.1)
+
+
+def test_a_larger_cup_raises_the_score_even_where_the_cases_do_not_show_it():
+    fitted = calibrate([replace(finding, vcdr=1 - finding.vcdr) for finding in findings(500, 0)], Calibration()).score
+    assert fitted.score(0.8, 0) > fitted.score(0.4, 0)
 
 
 def test_too_few_cases_change_nothing_and_say_so(caplog):
