@@ -9,7 +9,7 @@ import torch
 
 from screening.analysis.measure import measure, vertical_ratio
 from screening.analysis.observe import Observation, observe
-from screening.analysis.quality import quality, spread
+from screening.analysis.quality import quality, spread, too_hazy_to_clear
 from screening.analysis.referral import judge_eye
 from screening.errors import ScreeningError
 from screening.imaging.outlines import centre, extent
@@ -75,6 +75,8 @@ def conclude(
         score = calibration.score.score(vertical_ratio(drawn.outlines), drawn.glaucoma)
         measures = measure(photograph, drawn.outlines, calibration.interval * spread(drawn), score)
         outcome, reasons = judge_eye(measures, thresholds)
+        if outcome == Outcome.NO_REFERRAL and (haze := too_hazy_to_clear(drawn)):
+            measures, outcome, reasons = None, Outcome.UNGRADABLE, haze
     disc = photograph.stored_points(drawn.outlines[0])
     x, y = centre(disc).round(1).tolist()
     right_eye = seen.detection.right_eye + drawn.right_eye
@@ -86,6 +88,6 @@ def conclude(
         frame=photograph.frame,
         disc_centre=(x, y),
         disc_diameter=round(float(extent(disc)[1]), 1),
-        quality=0.0 if seen.flaws else quality(drawn),
+        quality=quality(drawn) if measures else 0.0,
         measures=measures,
     )

@@ -5,6 +5,7 @@ Pallor, tilt and a cup that fills the disc are findings, and no test here looks 
 
 import math
 
+import cv2
 import numpy as np
 
 from screening.analysis.detect import Detection
@@ -28,6 +29,8 @@ MAX_FLAW = 0.5
 MIN_AGREEMENT = 0.7
 """The overlap of the two networks' discs, as intersection over union."""
 MAX_ELONGATION = 2.0
+MIN_CONTRAST = 0.03
+"""Of the vessels on the disc. In clear photographs it is 0.04 to 0.1."""
 
 _ADVICE = {
     "not_fundus": "No retina can be made out. If this is a fundus photograph, check focus and flash, and retake.",
@@ -38,6 +41,7 @@ _ADVICE = {
     "glare": "Glare hides the disc. Retake with less flash, and check the alignment and the lens.",
     "blur": "The disc is blurred. Refocus on the disc and retake.",
     "covered": "An eyelid or shadow covers the disc. Lift the lid, realign and retake.",
+    "hazy": "The disc is too hazy to be cleared. Clean the lens, widen the pupil if you can, and retake.",
     "implausible": "The disc could not be outlined reliably. Retake, or have a reader look at it.",
 }
 
@@ -74,6 +78,14 @@ def find_flaws(pixels: Pixels, drawn: Segmentation, view: View) -> tuple[Reason,
         return ungradable(*codes)
     agreed = (polar & own).sum() > MIN_AGREEMENT * (polar | own).sum()
     return () if agreed and _is_oval(drawn.outlines[0]) else ungradable("implausible")
+
+
+def too_hazy_to_clear(drawn: Segmentation) -> tuple[Reason, ...]:
+    """Haze hides a cup. A pale disc has little contrast too, so this is only for an eye that meets no rule."""
+    green, size = drawn.crop[..., 1].astype(np.float32), len(drawn.crop)
+    fine, coarse = (cv2.GaussianBlur(green, (0, 0), share * size) for share in (1 / 160, 1 / 32))
+    disc = slice(3 * size // 16, 13 * size // 16)
+    return () if np.std(((fine - coarse) / (coarse + 1))[disc, disc]) >= MIN_CONTRAST else ungradable("hazy")
 
 
 def quality(drawn: Segmentation) -> float:

@@ -58,7 +58,20 @@ def test_other_subjects_are_ungradable(analyze, view):
     assert {analyze(picture, view).outcome for picture in pictures} == {Outcome.UNGRADABLE}
 
 
-def test_a_fully_cupped_disc_is_referred_and_not_ungradable(analyze, retina):
+def veiled(pixels, share):
+    return (pixels + share * (pixels.max(axis=2, keepdims=True) > 20) * (np.array([200, 120, 90]) - pixels)).astype(
+        "u1"
+    )
+
+
+def test_a_hazy_disc_is_not_cleared(analyze, retina):
+    result = analyze(veiled(retina, 0.7))
+    assert (result.outcome, result.reasons[0].code, result.measures) == (Outcome.UNGRADABLE, "hazy", None)
+
+
+@pytest.mark.parametrize("haze", [0, 0.7])
+def test_a_fully_cupped_disc_is_referred_and_not_ungradable(analyze, retina, haze):
+    retina = veiled(retina, haze)
     rows, columns = np.indices(retina.shape[:2], dtype=np.float32)
     x, y, diameter = DISC
     scale = np.minimum(0.25 + 0.75 * (np.hypot(columns - x, rows - y) / (0.56 * diameter)) ** 10, 1)
