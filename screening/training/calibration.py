@@ -75,12 +75,16 @@ def calibrate(findings: Sequence[Finding], fallback: Calibration) -> Calibration
 def carry_over(old: Calibration, pairs: Sequence[tuple[Finding, Finding]], held_out: Sequence[Finding]) -> Calibration:
     """Keep the threshold's meaning after fine-tuning. `pairs` are the same pictures under the old and the new model.
 
-    A model that has learned larger cups would otherwise score every eye higher, and one with smaller cups miss eyes.
+    The logits keep their mean and their spread. A model that has learned larger cups would otherwise score every eye
+    higher, and one with smaller cups miss eyes.
     """
     if not pairs:
         return old
-    shift = np.mean([old.score.logit(a.vcdr, a.appearance) - old.score.logit(b.vcdr, b.appearance) for a, b in pairs])
-    score = old.score.model_copy(update={"intercept": round(old.score.intercept + float(shift), 3)})
+    before, after = np.array([[old.score.logit(each.vcdr, each.appearance) for each in pair] for pair in pairs]).T
+    scale = float(np.clip(before.std() / after.std(), 0.5, 2)) if len(pairs) >= MIN_CASES and after.std() else 1.0
+    terms = {name: scale * getattr(old.score, name) for name in ("intercept", "vcdr", "appearance")}
+    terms["intercept"] += float(before.mean() - scale * after.mean())
+    score = old.score.model_copy(update={name: round(term, 3) for name, term in terms.items()})
     as_wide = round(old.interval * float(np.mean([a.spread / b.spread for a, b in pairs])), 3)
     return Calibration(score=score, interval=_fit_interval(held_out) or as_wide)
 

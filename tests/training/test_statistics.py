@@ -81,6 +81,15 @@ def test_a_model_that_draws_other_cups_keeps_the_same_flag(shift):
         assert new.score.score(b.vcdr, b.appearance) == pytest.approx(old.score.score(a.vcdr, a.appearance), abs=1e-3)
 
 
+@pytest.mark.parametrize("factor", [0.7, 1.4])
+def test_a_model_that_is_more_or_less_sure_keeps_the_same_flag(factor):
+    before, old = findings(200, 0), calibrate(findings(200, 1), Calibration())
+    after = [replace(each, vcdr=factor * each.vcdr, appearance=factor * each.appearance) for each in before]
+    new = carry_over(old, list(zip(before, after, strict=True)), [])
+    for a, b in zip(before, after, strict=True):
+        assert new.score.score(b.vcdr, b.appearance) == pytest.approx(old.score.score(a.vcdr, a.appearance), abs=2e-3)
+
+
 def test_a_change_is_paired_by_eye():
     dice = np.linspace(0.6, 0.9, 10)
     old, new = (columns_of([{"ungradable": 0, "has_cup": 1, "cup_dice": d + gain} for d in dice]) for gain in (0, 0.02))
