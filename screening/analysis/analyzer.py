@@ -44,7 +44,7 @@ class Analyzer:
         self.networks = build_networks(metadata.shapes, choose_device(device), weight_files(folder))
         for network in vars(self.networks).values():
             fold(network)
-        self.batch_size = 64 if self.networks.device.type == "cuda" else 8
+        self.batch_size = 64 if self.networks.device.type == "cuda" else 16
 
     def analyze(self, photographs: Sequence[Photograph], view: View = View.PHOTOGRAPH) -> list[PhotographResult]:
         """One result for each photograph, in order. A GPU that runs out of memory gets smaller batches from then on."""

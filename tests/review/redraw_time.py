@@ -26,7 +26,7 @@ def main(folder):
     with review_server(folder / "screening.toml", os.environ) as (address, server), chromium() as browser:
         page = browser.new_page()
         log_in(page, address)
-        page.keyboard.press("Enter")
+        page.locator("tbody a").first.click()
         handle, waits = page.locator(".card.active circle.cup").nth(1), []
         handle.wait_for()
         before = cpu_seconds(server)
