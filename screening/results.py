@@ -26,6 +26,13 @@ class StudyOutcome(StrEnum):
     INCOMPLETE = "incomplete"
 
 
+class Grade(StrEnum):
+    """How sure a referral is: a likely one is booked, and a reader looks at a borderline one first."""
+
+    LIKELY = "likely"
+    BORDERLINE = "borderline"
+
+
 class Eye(StrEnum):
     RIGHT = "R"
     LEFT = "L"
@@ -54,6 +61,8 @@ class Thresholds:
     vcdr: float
     rim: float
     asymmetry: float
+    likely: float | None = None
+    """The score from which a referral is likely. None for a model that has only one threshold."""
 
 
 @dataclass(frozen=True)
@@ -94,6 +103,8 @@ class PhotographResult:
     quality: float | None = None
     """Of the disc region, from 0 (spoiled) to 1."""
     measures: Measures | None = None
+    grade: Grade | None = None
+    """Of a referral; None for any other outcome."""
 
     def __post_init__(self) -> None:
         if (self.measures is not None) != (self.outcome in (Outcome.REFER, Outcome.NO_REFERRAL)):
@@ -116,6 +127,8 @@ class StudyResult:
     """The photograph that stands for those whose header names no eye."""
     asymmetry: float | None
     """The absolute difference in vCDR; None unless both eyes are measured and their sides are beyond doubt."""
+    grade: Grade | None = None
+    """Of a referral; None for any other outcome."""
 
 
 @dataclass(frozen=True)

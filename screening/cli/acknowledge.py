@@ -22,8 +22,8 @@ def acknowledge(
     yes: Annotated[bool, typer.Option("--yes", help="Do not ask.")] = False,
 ) -> None:
     """Take entries off the morning list, once they are dealt with."""
-    from screening.operations.choosing import choose
-    from screening.operations.worklist import acknowledge_entries
+    from screening.admin.choosing import choose
+    from screening.admin.worklist import acknowledge_entries
     from screening.settings.site import load_settings
 
     def confirm(count: int) -> None:

@@ -23,8 +23,8 @@ def analyze(
     device: Device = None,
 ) -> None:
     """Analyse photographs in files or folders."""
+    from screening.admin.analyze import Order, analyze_to_files
     from screening.analysis.files import find_images
-    from screening.operations.analyze import Order, analyze_to_files
     from screening.settings.analysis import ModelSettings
 
     show_log()

@@ -25,8 +25,8 @@ def bench(
     import json
     from dataclasses import asdict
 
-    from screening.operations.bench.describe import describe
-    from screening.operations.bench.measure import measure
+    from screening.bench.describe import describe
+    from screening.bench.measure import measure
     from screening.settings.analysis import ModelSettings
 
     show_log()

@@ -19,12 +19,12 @@ def demo(
     """Run a whole night against a built-in PACS."""
     import shlex
 
+    from screening.admin.status import describe_run
     from screening.delivery.morning import PDF_NAME
-    from screening.nightly.logs import configure_logs
-    from screening.operations.demo import run_demo
-    from screening.operations.demo_cases import sample_studies, studies_of
-    from screening.operations.status import describe_run
+    from screening.demo.cases import sample_studies, studies_of
+    from screening.demo.site import run_demo
     from screening.report.study import display_name
+    from screening.runtime.logs import configure_logs
 
     configure_logs("text")
     shown = run_demo(out, studies_of(images) if images else sample_studies(), model, device)

@@ -7,8 +7,8 @@ from screening.cli.options import DEFAULT_CONFIG, Config, Device, Model
 
 def doctor(config: Config = DEFAULT_CONFIG, model: Model = None, device: Device = None) -> None:
     """Check the settings, disk, database, archive and model."""
-    from screening.nightly.logs import configure_logs
-    from screening.operations.doctor import examine
+    from screening.admin.doctor import examine
+    from screening.runtime.logs import configure_logs
     from screening.settings.site import load_settings
 
     settings = load_settings(config).with_model(model, device)

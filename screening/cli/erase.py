@@ -16,8 +16,8 @@ def erase(
     yes: Annotated[bool, typer.Option("--yes", help="Do not ask.")] = False,
 ) -> None:
     """Erase a patient or a study from the database and the reports."""
-    from screening.operations.choosing import choose
-    from screening.operations.erase import erase_studies
+    from screening.admin.choosing import choose
+    from screening.admin.erase import erase_studies
     from screening.settings.site import load_settings
 
     def confirm(count: int) -> None:

@@ -32,9 +32,9 @@ def export(
     ] = None,
 ) -> None:
     """Print results as CSV, a row a photograph."""
-    from screening.operations.choosing import choose
-    from screening.operations.corrections import MANIFEST, export_corrections
-    from screening.operations.export import export_csv, export_pdfs
+    from screening.admin.choosing import choose
+    from screening.admin.corrections import MANIFEST, export_corrections
+    from screening.admin.export import export_csv, export_pdfs
     from screening.settings.site import load_settings
 
     if pdf and corrections:

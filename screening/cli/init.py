@@ -18,7 +18,7 @@ def init(
     """Write a first settings file."""
     import shlex
 
-    from screening.operations.first_settings import write_first_settings
+    from screening.admin.first_settings import write_first_settings
 
     write_first_settings(config, data_dir=data_dir, host=host, port=port, called_ae=called_ae, calling_ae=calling_ae)
     option = "" if config == DEFAULT_CONFIG else f" --config {shlex.quote(str(config))}"

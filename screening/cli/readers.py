@@ -25,7 +25,7 @@ def readers(
     config: Config = DEFAULT_CONFIG,
 ) -> None:
     """Manage the review page's accounts."""
-    from screening.operations.readers import add_account, change_password, list_accounts, remove_account
+    from screening.admin.readers import add_account, change_password, list_accounts, remove_account
     from screening.settings.site import load_settings
 
     if (login is None) != (action == Action.LIST):

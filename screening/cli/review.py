@@ -10,8 +10,8 @@ def review(config: Config = DEFAULT_CONFIG, model: Model = None, device: Device 
     import signal
 
     import screening.review  # noqa: F401 (It says what to install, if the extra is missing.)
-    from screening.nightly.logs import configure_logs
-    from screening.operations.review import serve
+    from screening.admin.review import serve
+    from screening.runtime.logs import configure_logs
     from screening.settings.site import load_settings
 
     settings = load_settings(config).with_model(model, device)

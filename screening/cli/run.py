@@ -30,9 +30,9 @@ def run(
     import logging
     import signal
 
-    from screening.nightly.logs import configure_logs
+    from screening.admin.choosing import choose
     from screening.nightly.request import make_request
-    from screening.operations.choosing import choose
+    from screening.runtime.logs import configure_logs
     from screening.settings.site import load_settings
 
     if dry_run and (redo or refresh or retry):
@@ -42,8 +42,8 @@ def run(
     settings = load_settings(config).with_model(model, device)
     configure_logs(settings.monitoring.log_format)
 
+    from screening.admin.status import describe_run
     from screening.nightly.job import preview_night, run_night
-    from screening.operations.status import describe_run
 
     if dry_run:
         counts = []

@@ -15,7 +15,7 @@ def status(
     """Show runs and backlog. Fails if the last good run is stale."""
     from pydantic_core import to_json
 
-    from screening.operations.status import describe_status, read_status
+    from screening.admin.status import describe_status, read_status
     from screening.settings.site import load_settings
 
     found = read_status(load_settings(config), last)

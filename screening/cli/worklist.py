@@ -16,7 +16,7 @@ def worklist(
     """Show the morning list: referrals, retakes and failures."""
     import sys
 
-    from screening.operations.worklist import print_list, rewrite_list
+    from screening.admin.worklist import print_list, rewrite_list
     from screening.settings.site import load_settings
 
     settings = load_settings(config)

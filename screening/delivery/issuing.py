@@ -18,7 +18,7 @@ from screening.store import outbox, reports, visits, worklist
 from screening.store.choice import Choice
 from screening.store.database import Database
 from screening.store.erasure import erase
-from screening.store.photographs import Judge, StudyRecord, load_study
+from screening.store.photographs import ModelProvenance, StudyRecord, load_study
 from screening.store.reviews import Review, save_review
 
 _AT_ONCE = 500
@@ -32,7 +32,7 @@ class StudyChangedError(ScreeningError):
         super().__init__("Another reader or a run has changed this study since you opened it. Nothing was saved.")
 
 
-def issue_report(database: Database, settings: Settings, active: Judge, study_id: int) -> None:
+def issue_report(database: Database, settings: Settings, active: ModelProvenance, study_id: int) -> None:
     """Does nothing unless the study's ledger has changed, and issues nothing that has been issued already."""
     with database.reading() as connection:
         record = load_study(connection, study_id)
@@ -58,7 +58,13 @@ def issue_report(database: Database, settings: Settings, active: Judge, study_id
 
 
 def sign_study(
-    database: Database, settings: Settings, active: Judge, record: StudyRecord, review: Review, login: str, done: bool
+    database: Database,
+    settings: Settings,
+    active: ModelProvenance,
+    record: StudyRecord,
+    review: Review,
+    login: str,
+    done: bool,
 ) -> None:
     """Store a review with its amended report. With `done`, the study also leaves the list."""
     signed = replace(record, version=record.version + 1, review=review)

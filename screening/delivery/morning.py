@@ -8,7 +8,7 @@ from typing import TextIO
 
 from sqlalchemy import Connection
 
-from screening.delivery.folder import folder_lock, replacing, write_pdf
+from screening.delivery.publishing import folder_lock, publishing, write_pdf
 from screening.report.cells import cell
 from screening.report.morning import Entry, LastRun, Part, render_morning_list
 from screening.report.study import display_name
@@ -35,7 +35,7 @@ def write_morning_list(database: Database, settings: Settings, run: Run | None =
         if not (run := run or next(iter(recent_runs(connection, 1)), None)):
             return
         # With a byte order mark, without which a spreadsheet garbles accents.
-        with replacing(folder, CSV_NAME) as file:
+        with publishing(folder, CSV_NAME) as file:
             stream = io.TextIOWrapper(file, "utf-8-sig", newline="")
             write_lines(open_lines(connection), stream)
             stream.detach()

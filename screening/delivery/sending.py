@@ -12,7 +12,7 @@ from screening.pacs.objects import ObjectRef, encode
 from screening.settings.site import Settings
 from screening.store import outbox
 from screening.store.database import Database
-from screening.store.photographs import Judge, load_study
+from screening.store.photographs import ModelProvenance, load_study
 from screening.store.reports import latest_report
 
 logger = logging.getLogger(__name__)
@@ -25,7 +25,7 @@ class UndeliveredError(ArchiveError):
 def send_objects(
     database: Database,
     settings: Settings,
-    active: Judge,
+    active: ModelProvenance,
     study_id: int,
     kinds: Collection[str],
     send: Callable[[bytes], None],
@@ -49,7 +49,7 @@ def send_objects(
                 outbox.note_sent(connection, unsent)
 
 
-def _build(database: Database, settings: Settings, active: Judge, unsent: outbox.Unsent) -> bytes | None:
+def _build(database: Database, settings: Settings, active: ModelProvenance, unsent: outbox.Unsent) -> bytes | None:
     """None if the study has changed meanwhile."""
     slot = (unsent.kind, unsent.subject)
     with database.reading() as connection:

@@ -9,7 +9,7 @@ from screening.delivery.signature import after_lapse, as_signed, concerns_of, st
 from screening.report.trend import Trend, Visit
 from screening.results import Eye, Identity, Outcome, PhotographResult, Reason, StudyOutcome, StudyResult
 from screening.settings.analysis import ReferralSettings
-from screening.store.photographs import Judge, StudyImage, StudyRecord
+from screening.store.photographs import ModelProvenance, StudyImage, StudyRecord
 from screening.store.reviews import Correction, Review
 
 ERASED = Reason("erased", "The image is of a patient who has been erased.")
@@ -23,7 +23,7 @@ class Verdict:
     study: StudyResult
     images: tuple[StudyImage, ...]
     """Those that `study` was judged from."""
-    judge: Judge
+    judge: ModelProvenance
     automatic: StudyOutcome
     """The outcome without any reader."""
     concerns: frozenset[str]
@@ -65,7 +65,7 @@ def digest_of(*parts: object) -> str:
     return hashlib.sha256(ascii(parts).encode()).hexdigest()
 
 
-def decide(record: StudyRecord, rules: ReferralSettings, active: Judge) -> Verdict:
+def decide(record: StudyRecord, rules: ReferralSettings, active: ModelProvenance) -> Verdict:
     """`active` is named on the report if no model has seen any of the study's images."""
     verdict, review = by_the_rules(record, rules, active, {}), record.review
     if review and not verdict.mixed:
@@ -78,7 +78,7 @@ def decide(record: StudyRecord, rules: ReferralSettings, active: Judge) -> Verdi
 
 
 def by_the_rules(
-    record: StudyRecord, rules: ReferralSettings, active: Judge, corrections: Mapping[str, Correction]
+    record: StudyRecord, rules: ReferralSettings, active: ModelProvenance, corrections: Mapping[str, Correction]
 ) -> Verdict:
     """The verdict on these outlines, before any reader's decision."""
     judges = [image.finding.judge for image in record.images if image.finding.judge]

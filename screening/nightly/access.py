@@ -12,37 +12,37 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 from sqlalchemy import func, select
 
-from screening.nightly.workers import heartbeat
 from screening.pacs.archive import Archive
 from screening.pacs.connect import open_archive
+from screening.runtime.workers import heartbeat
 from screening.settings.site import Settings
 from screening.store.database import Database
-from screening.store.photographs import Judge
+from screening.store.photographs import ModelProvenance
 
 _LOCK_CLASS = int.from_bytes(b"pacs")
 
 
 @dataclass(frozen=True)
-class Shift:
+class RunContext:
     """What every task of one run is given. It holds no pixels and no patients."""
 
     settings: Settings
-    judge: Judge
+    judge: ModelProvenance
     started: datetime
     stop: datetime
     """By the local clock."""
 
 
 @lru_cache(maxsize=1)
-def archive_of(shift: Shift) -> Archive:
+def archive_of(context: RunContext) -> Archive:
     """It holds no connection between calls, but remembers whether this archive has been delivering."""
-    return open_archive(shift.settings.pacs, shift.settings.select)
+    return open_archive(context.settings.pacs, context.settings.select)
 
 
 @lru_cache(maxsize=1)
-def database_of(shift: Shift) -> Database:
+def database_of(context: RunContext) -> Database:
     """A `with` block closes its connections. Its compiled statements serve the next block."""
-    return Database(shift.settings)
+    return Database(context.settings)
 
 
 @contextmanager

@@ -7,15 +7,15 @@ from datetime import date, datetime
 from sqlalchemy import Connection
 
 from screening.errors import ArchiveError, ScreeningError
-from screening.nightly.access import Shift, archive_of
-from screening.nightly.stages import stage, take_times
-from screening.nightly.window import Window
-from screening.nightly.workers import heartbeat
+from screening.nightly.access import RunContext, archive_of
+from screening.nightly.window import SearchPlan
 from screening.pacs.archive import FoundStudy
+from screening.runtime.timing import stage, take_times
+from screening.runtime.workers import heartbeat
 from screening.store import ledger
 from screening.store.database import Database
 from screening.store.erasure import erased_studies
-from screening.store.marks import save_marks
+from screening.store.watermark import save_marks
 
 _AT_ONCE = 20
 _SEPARATE_DAYS = 10
@@ -25,29 +25,29 @@ class StoppedError(ScreeningError):
     """The site's stop time has come."""
 
 
-def discover(shift: Shift, window: Window) -> dict[str, float]:
+def discover(context: RunContext, window: SearchPlan) -> dict[str, float]:
     """Record what is new in the window. The mark advances only once the archive has listed all of it.
 
     Returns the time that it took.
     """
-    with stage("search"), Database(shift.settings) as database:
-        for found in in_groups(archive_of(shift).find(window.since, window.until)):
+    with stage("search"), Database(context.settings) as database:
+        for found in in_groups(archive_of(context).find(window.since, window.until)):
             with database.writing() as connection:
                 _record(connection, found)
-            if datetime.now() >= shift.stop:
+            if datetime.now() >= context.stop:
                 raise StoppedError("The stop time came before the search was complete.")
         with database.writing() as connection:
             save_marks(connection, window.after)
     return take_times()
 
 
-def compare_listings(shift: Shift, chosen: Mapping[str, date | None]) -> None:
+def compare_listings(context: RunContext, chosen: Mapping[str, date | None]) -> None:
     """Follow an archive that has moved images into or out of the chosen studies, which are UIDs with their dates."""
     days = sorted({day or date.today() for day in chosen.values()})
     ranges = [(day, day) for day in days] if len(days) <= _SEPARATE_DAYS else [(days[0], days[-1])]
-    with Database(shift.settings) as database:
+    with Database(context.settings) as database:
         for since, until in ranges:
-            for found in in_groups(archive_of(shift).find(since, until)):
+            for found in in_groups(archive_of(context).find(since, until)):
                 with database.writing() as connection:
                     for study in (study for study in found if study.study_uid in chosen):
                         _record(connection, [study])

@@ -13,15 +13,15 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime
 
-from screening.delivery.folder import update_folder
+from screening.delivery.publishing import update_folder
 from screening.delivery.sending import UndeliveredError
 from screening.errors import ScreeningError, UsageError
-from screening.nightly.access import Shift
+from screening.nightly.access import RunContext
 from screening.nightly.batch import handle_batch
 from screening.nightly.discovery import StoppedError
-from screening.nightly.stages import log_times
-from screening.nightly.workers import WorkerLostError, fair_share
 from screening.progress import progress_bar
+from screening.runtime.timing import log_times
+from screening.runtime.workers import WorkerLostError, fair_share
 from screening.store import ledger
 from screening.store.database import Database, DatabaseError
 
@@ -55,8 +55,8 @@ def make_batches(due: Sequence[tuple[int, int]], size: int, workers: int) -> Ite
 
 
 class Dispatcher:
-    def __init__(self, database: Database, shift: Shift, executor: Executor, workers: int, retries: int) -> None:
-        self._database, self._shift, self._executor = database, shift, executor
+    def __init__(self, database: Database, context: RunContext, executor: Executor, workers: int, retries: int) -> None:
+        self._database, self._shift, self._executor = database, context, executor
         self._workers, self._retries = workers, retries
         self._queue: deque[Batch] = deque()
         self._outages = self._set_aside = 0

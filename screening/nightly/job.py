@@ -7,29 +7,29 @@ from datetime import date, datetime
 
 from joblib import cpu_count
 
-from screening.delivery.folder import update_folder
+from screening.delivery.publishing import update_folder
 from screening.errors import UsageError
 from screening.networks.metadata import read_metadata
-from screening.nightly.access import Shift
+from screening.nightly.access import RunContext
 from screening.nightly.batch import report_referrals
 from screening.nightly.cluster.address import check_cluster
 from screening.nightly.discovery import compare_listings, discover, in_groups, new_parts
 from screening.nightly.dispatch import RETRIES, Dispatcher
-from screening.nightly.model import warm_up
-from screening.nightly.night import Night
+from screening.nightly.recording import RunRecorder
 from screening.nightly.request import Request
-from screening.nightly.stages import log_times
-from screening.nightly.window import Window, plan_window, stop_moment
-from screening.nightly.workers import WorkerPool
+from screening.nightly.window import SearchPlan, plan_window, stop_moment
 from screening.pacs.archive import FoundStudy
 from screening.pacs.connect import open_archive
+from screening.runtime.model import warm_up
+from screening.runtime.timing import log_times
+from screening.runtime.workers import WorkerPool
 from screening.settings.site import Settings
 from screening.store import audit, ledger
 from screening.store.database import Database, DatabaseError
 from screening.store.erasure import expire
-from screening.store.marks import Marks, load_marks
-from screening.store.photographs import Judge
+from screening.store.photographs import ModelProvenance
 from screening.store.runs import Run
+from screening.store.watermark import SearchWatermark, load_marks
 
 
 def run_night(settings: Settings, request: Request | None = None, executor: Executor | None = None) -> Run:
@@ -45,22 +45,24 @@ def run_night(settings: Settings, request: Request | None = None, executor: Exec
     with Database(settings) as database, database.exclusively():
         window = _window(database, settings, request)
         relisted = _queue_again(database, request)
-        night = Night(database, settings, window)
-        shift = Shift(settings, judge, night.started, stop_moment(settings.run.stop_at, datetime.now()))
+        night = RunRecorder(database, settings, window)
+        context = RunContext(settings, judge, night.started, stop_moment(settings.run.stop_at, datetime.now()))
         executor = executor or WorkerPool(workers, settings.run.stall_timeout_s, settings.monitoring.log_format)
-        screening = _cluster(request.cluster, database, shift) if request.cluster else nullcontext((executor, workers))
+        screening = (
+            _cluster(request.cluster, database, context) if request.cluster else nullcontext((executor, workers))
+        )
 
         with night.interruptible(), night.step(), executor, screening as (screeners, at_once):
             with night.step():
-                _search(database, shift, window, executor, spare=0 if request.cluster else workers - 1)
+                _search(database, context, window, executor, spare=0 if request.cluster else workers - 1)
                 if relisted:
-                    executor.submit(compare_listings, shift, relisted).result()
+                    executor.submit(compare_listings, context, relisted).result()
             # An archive that has just failed a search is not waited for again.
             with night.step():
-                Dispatcher(database, shift, screeners, at_once, 0 if night.faults else RETRIES).work_off()
+                Dispatcher(database, context, screeners, at_once, 0 if night.faults else RETRIES).work_off()
             if night.faults:
                 with night.step():
-                    executor.submit(report_referrals, shift).result()
+                    executor.submit(report_referrals, context).result()
             else:
                 with night.step():
                     _apply_retention(database, settings)
@@ -81,14 +83,14 @@ def preview_night(settings: Settings, request: Request) -> Iterator[FoundStudy]:
             yield from found
 
 
-def active_judge(settings: Settings) -> Judge:
+def active_judge(settings: Settings) -> ModelProvenance:
     """This also checks the model's folder, without torch."""
     model = read_metadata(settings.model.dir)
-    return Judge(model.name, model.hash, model.thresholds(settings.referral))
+    return ModelProvenance(model.name, model.hash, model.thresholds(settings.referral))
 
 
-def _window(database: Database, settings: Settings, request: Request) -> Window:
-    marks = Marks()
+def _window(database: Database, settings: Settings, request: Request) -> SearchPlan:
+    marks = SearchWatermark()
     if database.revision() is not None:
         database.require_current()
         with database.reading() as connection:
@@ -96,17 +98,17 @@ def _window(database: Database, settings: Settings, request: Request) -> Window:
     return plan_window(marks, settings.run, date.today(), request.choice.since, request.choice.until)
 
 
-def _cluster(address: str, database: Database, shift: Shift) -> AbstractContextManager[tuple[Executor, int]]:
+def _cluster(address: str, database: Database, context: RunContext) -> AbstractContextManager[tuple[Executor, int]]:
     from screening.nightly.cluster.client import join_cluster
 
-    return join_cluster(address, database, shift)
+    return join_cluster(address, database, context)
 
 
-def _search(database: Database, shift: Shift, window: Window, executor: Executor, spare: int) -> None:
+def _search(database: Database, context: RunContext, window: SearchPlan, executor: Executor, spare: int) -> None:
     """One worker searches. Once it has found something new, the spare ones load the model meanwhile."""
     with database.reading() as connection:
         known = ledger.newest_instance(connection)
-    search = executor.submit(discover, shift, window)
+    search = executor.submit(discover, context, window)
     # A database that is away is for the search to report.
     with suppress(DatabaseError):
         while spare and wait([search], timeout=0.1).not_done:
@@ -114,7 +116,7 @@ def _search(database: Database, shift: Shift, window: Window, executor: Executor
                 new = ledger.newest_instance(connection) - known
             if new > 0:
                 for _ in range(min(spare, new)):
-                    executor.submit(warm_up, shift.settings.model, shift.settings.referral)
+                    executor.submit(warm_up, context.settings.model, context.settings.referral)
                 break
     log_times("Searched.", search.result())
 

@@ -12,18 +12,18 @@ from screening.imaging.decode import eye_of, identity_of, photographs_of, read_d
 from screening.imaging.decode.header import text
 from screening.imaging.photograph import Photograph
 from screening.imaging.pictures import make_pictures
-from screening.nightly import model
-from screening.nightly.access import Shift
-from screening.nightly.stages import stage
-from screening.nightly.workers import heartbeat
+from screening.nightly.access import RunContext
 from screening.pacs.objects import cut_header
-from screening.pacs.selection import skip_reason
+from screening.pacs.search.selection import skip_reason
 from screening.results import Outcome, PhotographResult, Reason
+from screening.runtime import model
+from screening.runtime.timing import stage
+from screening.runtime.workers import heartbeat
 from screening.store import ledger
 from screening.store.database import Database
 from screening.store.erasure import patient_was_erased
 from screening.store.ledger import Entry, Header
-from screening.store.photographs import Finding, Judge, save_findings
+from screening.store.photographs import Finding, ModelProvenance, save_findings
 from screening.store.tables import InstanceState
 
 logger = logging.getLogger(__name__)
@@ -42,13 +42,13 @@ class _Reading:
         self.findings = [Finding(PhotographResult(Outcome.SKIPPED, (reason,), eye))]
 
 
-def read_instances(database: Database, shift: Shift, retrieved: Sequence[tuple[Entry, bytes]]) -> None:
+def read_instances(database: Database, context: RunContext, retrieved: Sequence[tuple[Entry, bytes]]) -> None:
     """The heartbeats name the instances whose pixels are being worked on, so that a crash finds its culprit."""
     with stage("decode"):
-        readings = [_decode(database, shift, entry, data) for entry, data in retrieved]
+        readings = [_decode(database, context, entry, data) for entry, data in retrieved]
     heartbeat()
     if decoded := [reading for reading in readings if reading.photographs]:
-        _analyse(shift, decoded)
+        _analyse(context, decoded)
         heartbeat()
     with stage("store"), database.writing() as connection:
         for reading in readings:
@@ -64,11 +64,11 @@ def entry_fields(entry: Entry) -> dict[str, dict[str, str]]:
     return {"fields": {"study_uid": entry.study_uid, "instance_uid": entry.instance_uid}}
 
 
-def _decode(database: Database, shift: Shift, entry: Entry, data: bytes) -> _Reading:
+def _decode(database: Database, context: RunContext, entry: Entry, data: bytes) -> _Reading:
     heartbeat([entry.id])
     reading = _Reading(entry)
     try:
-        dataset = read_dataset(data, shift.settings.run.charset)
+        dataset = read_dataset(data, context.settings.run.charset)
         identity = identity_of(dataset)
         with database.reading() as connection:
             if patient_was_erased(connection, identity):
@@ -78,7 +78,7 @@ def _decode(database: Database, shift: Shift, entry: Entry, data: bytes) -> _Rea
         # A refresh reads only the header, unless the archive has also corrected the eye.
         if entry.state == InstanceState.STALE and entry.eye == reading.header.eye:
             return reading
-        if reason := skip_reason(dataset, shift.settings.select):
+        if reason := skip_reason(dataset, context.settings.select):
             reading.skip(reason)
         else:
             reading.photographs = photographs_of(dataset)
@@ -89,9 +89,9 @@ def _decode(database: Database, shift: Shift, entry: Entry, data: bytes) -> _Rea
     return reading
 
 
-def _analyse(shift: Shift, readings: Sequence[_Reading]) -> None:
-    analyzer = model.load_analyzer(shift.settings.model, shift.settings.referral)
-    judge = Judge(analyzer.model_name, analyzer.model_hash, analyzer.thresholds)
+def _analyse(context: RunContext, readings: Sequence[_Reading]) -> None:
+    analyzer = model.load_analyzer(context.settings.model, context.settings.referral)
+    judge = ModelProvenance(analyzer.model_name, analyzer.model_hash, analyzer.thresholds)
     heartbeat([reading.entry.id for reading in readings])
     owners = [(reading, photograph) for reading in readings for photograph in reading.photographs]
     with stage("analyse"):

@@ -1,10 +1,10 @@
 """From settings to an archive."""
 
 from screening.pacs.archive import Archive
-from screening.pacs.dimse import DimseArchive
+from screening.pacs.dimse.archive import DimseArchive
 from screening.pacs.folder import FolderArchive
 from screening.pacs.quiet import quieten_libraries
-from screening.pacs.web import WebArchive
+from screening.pacs.web.archive import WebArchive
 from screening.settings.pacs import PacsSettings, SelectSettings
 
 

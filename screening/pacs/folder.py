@@ -15,11 +15,11 @@ from screening.errors import ArchiveError, UnreadableImageError
 from screening.imaging.decode import header, limits, read_dataset
 from screening.imaging.decode.dataset import is_dicom
 from screening.pacs.archive import FoundStudy, InstanceRef, Retrieved
-from screening.pacs.discovery import found_study, in_range
 from screening.pacs.faults import ObjectRefusedError
 from screening.pacs.retrieval import GONE, too_large
-from screening.pacs.rows import HEADER_KEYS, UID_KEYS, Row, is_uid, row_of
-from screening.pacs.selection import may_be_selected
+from screening.pacs.search.discovery import found_study, in_range
+from screening.pacs.search.rows import HEADER_KEYS, UID_KEYS, Row, is_uid, row_of
+from screening.pacs.search.selection import may_be_selected
 from screening.settings.pacs import PacsSettings, SelectSettings
 
 logger = logging.getLogger(__name__)

@@ -6,11 +6,11 @@ from contextlib import closing
 from datetime import date
 
 from screening.pacs.archive import FoundStudy, InstanceRef, Retrieved
-from screening.pacs.discovery import discover
 from screening.pacs.faults import BrokenRequestError, ObjectRefusedError, StalledError
 from screening.pacs.retrieval import Reconciler
-from screening.pacs.rows import Answer, Level, Row
-from screening.pacs.splitting import Window, refused
+from screening.pacs.search.discovery import discover
+from screening.pacs.search.rows import Answer, Level, Row
+from screening.pacs.search.splitting import TimeSpan, refused
 from screening.settings.pacs import PacsSettings, SelectSettings
 
 
@@ -56,7 +56,7 @@ class QueriedArchive(ABC):
     def _check_search(self) -> None:
         # A query, since archives answer a C-ECHO from callers that they will tell nothing.
         today = date.today()
-        answer = self.search("STUDY", Window("OP", (today, today)).keys)
+        answer = self.search("STUDY", TimeSpan("OP", (today, today)).keys)
         if answer.cut and not answer.rows:
             raise refused(answer)
 

@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterator, Sequence
 from screening.errors import ArchiveError
 from screening.pacs.archive import InstanceRef, Retrieved
 from screening.pacs.faults import BrokenRequestError, StalledError
-from screening.pacs.rows import UID_KEYS, Row, is_uid
-from screening.pacs.splitting import Search
+from screening.pacs.search.rows import UID_KEYS, Row, is_uid
+from screening.pacs.search.splitting import Search
 
 Fetch = Callable[[Sequence[InstanceRef], dict[str, bytes]], str]
 """Request instances of one series, put those that arrive in the dictionary, and say why any others did not."""

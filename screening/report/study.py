@@ -149,7 +149,10 @@ def _foot(page: Page, box: Box, report: StudyReport) -> float:
     created = page.style.moment(report.created)
     small = [
         say("not_assessed"),
-        say("thresholds", **{name: limit(value) for name, value in asdict(report.thresholds).items()}),
+        say(
+            "thresholds",
+            **{name: limit(value) for name, value in asdict(report.thresholds).items() if value is not None},
+        ),
         say("model", name=report.model_name, hash=report.model_hash[:12], created=created, version=VERSION),
     ]
     if page.marked:

@@ -15,7 +15,7 @@ from screening.report.trend import describe_trend
 from screening.review import lists, login, study
 from screening.review.cards import STRUCTURES, data_url
 from screening.review.desk import Desk
-from screening.store.marks import site_digests
+from screening.store.watermark import site_digests
 
 MAX_REQUEST_BYTES = 100_000
 _HEADERS = {

@@ -17,7 +17,7 @@ from screening.imaging.pictures import Picture, Pictures
 from screening.results import Measures, Outcome, Outline, StudyOutcome
 from screening.settings.site import Settings
 from screening.store.database import Database
-from screening.store.photographs import Judge, StudyRecord
+from screening.store.photographs import ModelProvenance, StudyRecord
 from screening.store.readers import Reader
 from screening.store.reviews import Correction, Review
 from screening.store.tables import now
@@ -62,7 +62,7 @@ class Draft:
 class Desk:
     settings: Settings
     database: Database
-    judge: Judge
+    judge: ModelProvenance
     redraw: Redraw
 
     def draft(self, record: StudyRecord, changes: Mapping[int, Clicks]) -> Draft:

@@ -7,8 +7,8 @@ from flask.typing import ResponseReturnValue
 from flask_login import current_user
 from pydantic import Field, FiniteFloat, TypeAdapter, ValidationError
 
-from screening.delivery.folder import FolderError, update_folder
 from screening.delivery.issuing import StudyChangedError
+from screening.delivery.publishing import FolderError, update_folder
 from screening.errors import UsageError
 from screening.results import StudyOutcome
 from screening.review.cards import cards_of

@@ -8,10 +8,10 @@ from sqlalchemy import ColumnElement, Connection, delete, func, insert, select
 from screening.results import Identity
 from screening.store import audit
 from screening.store.choice import Choice
-from screening.store.marks import site_digests
 from screening.store.reports import retire_reports
 from screening.store.tables import WAITING, erasures, instances, now, studies, worklist
 from screening.store.visits import doubt_later_trends
+from screening.store.watermark import site_digests
 from screening.store.worklist import OPEN
 
 _ANY_ISSUER = "\0"

@@ -29,7 +29,7 @@ _RESULTS = {
 
 
 @dataclass(frozen=True)
-class Judge:
+class ModelProvenance:
     """The model and the thresholds behind a result."""
 
     model_name: str
@@ -43,7 +43,7 @@ class Finding:
 
     result: PhotographResult
     pictures: bytes | None = None
-    judge: Judge | None = None
+    judge: ModelProvenance | None = None
 
 
 @dataclass(frozen=True)
@@ -141,7 +141,7 @@ def _columns(result: PhotographResult) -> dict[str, Any]:
     return {**values, "reasons": [asdict(reason) for reason in result.reasons]}
 
 
-def _judge_columns(judge: Judge | None) -> dict[str, Any]:
+def _judge_columns(judge: ModelProvenance | None) -> dict[str, Any]:
     return asdict(judge) if judge else {}
 
 
@@ -169,7 +169,11 @@ def _finding(row: RowMapping) -> Finding:
         quality=row["quality"],
         measures=measures,
     )
-    judge = Judge(row["model_name"], row["model_hash"], Thresholds(**row["thresholds"])) if row["thresholds"] else None
+    judge = (
+        ModelProvenance(row["model_name"], row["model_hash"], Thresholds(**row["thresholds"]))
+        if row["thresholds"]
+        else None
+    )
     return Finding(result, row["pictures"], judge)
 
 

@@ -15,8 +15,8 @@ from screening.networks.metadata import model_folder, read_metadata, weight_file
 from screening.results import Measures, Outcome, Thresholds
 from screening.training.cases import run_cases
 from screening.training.check import checked_rows, fingerprint
-from screening.training.folder import CARD_FILE, write_model
 from screening.training.manifest import Row
+from screening.training.model_writing import CARD_FILE, write_model
 
 MIN_PATIENTS = 20
 MIN_BEYOND = 3

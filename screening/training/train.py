@@ -19,9 +19,9 @@ from screening.training.calibration import Finding, calibrate, carry_over, findi
 from screening.training.cases import run_cases
 from screening.training.check import checked_rows, fingerprint
 from screening.training.comparison import compare
-from screening.training.folder import summary, write_card, write_model
 from screening.training.manifest import Row, with_splits
-from screening.training.papers.folder import write_reproduction
+from screening.training.model_writing import summary, write_card, write_model
+from screening.training.papers.reproduction import write_reproduction
 from screening.training.plots import plot_curves
 from screening.training.ranks import joined, rank, wait_for_all
 from screening.training.recipe import Recipe, load_recipe, recipe_path

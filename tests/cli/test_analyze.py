@@ -7,7 +7,7 @@ import pytest
 import skimage.data
 from PIL import Image
 
-from screening.pacs.wrap import wrap_photograph
+from screening.demo.wrap import wrap_photograph
 from screening.results import Eye, Identity
 from tests.support.cups import DISC_X, DISC_Y, with_cup
 from tests.support.needs import data_folder

@@ -1,6 +1,6 @@
 from pydicom.uid import ComprehensiveSRStorage, EncapsulatedPDFStorage, SegmentationStorage
 
-from screening.operations.status import read_status
+from screening.admin.status import read_status
 from screening.results import Eye
 from screening.store import tables
 from tests.support.scripted_pacs import abort, answer

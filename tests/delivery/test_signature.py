@@ -8,11 +8,11 @@ from screening.delivery.listing import listing_of
 from screening.delivery.verdict import by_the_rules, decide
 from screening.results import Eye, Identity, Outcome, PhotographResult, Reason, StudyOutcome
 from screening.settings.analysis import ReferralSettings
-from screening.store.photographs import Finding, Judge, StudyImage, StudyRecord
+from screening.store.photographs import Finding, ModelProvenance, StudyImage, StudyRecord
 from screening.store.reviews import Correction, Review
 from tests.support.shapes import THRESHOLDS, measured, measures_of
 
-RULES, JUDGE = ReferralSettings(), Judge("model", "hash", THRESHOLDS)
+RULES, JUDGE = ReferralSettings(), ModelProvenance("model", "hash", THRESHOLDS)
 RESULTS = [
     measured(eye, vcdr, score) for eye in Eye for vcdr, score in ((0.3, 0.1), (0.6, 0.1), (0.6, 0.9), (0.8, 0.1))
 ]

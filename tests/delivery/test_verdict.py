@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from screening.delivery.verdict import decide, names_several_patients
 from screening.results import Eye, Identity
 from screening.settings.analysis import ReferralSettings
-from screening.store.photographs import Finding, Judge, StudyImage, StudyRecord
+from screening.store.photographs import Finding, ModelProvenance, StudyImage, StudyRecord
 from tests.support.shapes import THRESHOLDS, measured
 
 PATIENT = Identity("7", "NORTH", "Test^Person", date(1960, 1, 1))
@@ -33,7 +33,7 @@ def test_when_two_headers_name_different_patients(change, several):
 
 @given(st.lists(st.tuples(st.sampled_from("78"), st.sampled_from(RESULTS)), min_size=1, max_size=5))
 def test_a_verdict_never_shows_one_patient_another_ones_eye(pairs):
-    judge = Judge("model", "hash", THRESHOLDS)
+    judge = ModelProvenance("model", "hash", THRESHOLDS)
     images = [StudyImage("1", replace(PATIENT, patient_id=who), b"", Finding(result)) for who, result in pairs]
     verdict = decide(StudyRecord(1, 0, True, Identity(study_uid="1"), tuple(images)), ReferralSettings(), judge)
     assert all(image.identity == verdict.identity for image in verdict.images)

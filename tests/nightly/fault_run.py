@@ -21,9 +21,9 @@ from pathlib import Path
 from PIL import Image
 from sqlalchemy import func, select
 
+from screening.demo.cases import sample_photograph
+from screening.demo.wrap import wrap_photograph
 from screening.errors import ScreeningError
-from screening.operations.demo_cases import sample_photograph
-from screening.pacs.wrap import wrap_photograph
 from screening.results import Eye
 from screening.store import tables
 from screening.store.database import Database

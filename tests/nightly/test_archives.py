@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from screening.pacs.wrap import wrap_photograph
+from screening.demo.wrap import wrap_photograph
 from screening.results import Eye
 from tests.support.needs import data_folder
 from tests.support.orthanc import Orthanc

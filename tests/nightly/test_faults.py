@@ -8,11 +8,11 @@ import pytest
 from sqlalchemy import event
 from sqlalchemy.engine import Engine
 
+from screening.admin.status import read_status
 from screening.nightly import dispatch
 from screening.nightly.access import association
-from screening.nightly.workers import WorkerLostError
-from screening.operations.status import read_status
 from screening.results import Eye
+from screening.runtime.workers import WorkerLostError
 from screening.store import tables
 from screening.store.database import Database
 from tests.support.scripted_pacs import abort, answer, stall

@@ -8,7 +8,7 @@ from screening.errors import UsageError
 from screening.nightly.dispatch import make_batches
 from screening.nightly.window import plan_window, stop_moment
 from screening.settings.job import RunSettings
-from screening.store.marks import Marks
+from screening.store.watermark import SearchWatermark
 
 TODAY = date(2026, 6, 30)
 
@@ -36,13 +36,13 @@ def plan(marks, since=None, until=None, today=TODAY):
     ids=["first", "second", "overlap", "sweep", "young sweep", "long pause", "never succeeded", "wrong clock"],
 )
 def test_how_far_a_night_looks_back(start, mark, swept, since):
-    window = plan(Marks(ago(start), ago(mark), ago(swept)))
+    window = plan(SearchWatermark(ago(start), ago(mark), ago(swept)))
     assert (window.since, window.until, window.after.mark, window.routine) == (ago(since), TODAY, TODAY, True)
 
 
 @pytest.mark.parametrize(("since", "until"), [(400, 300), (None, 300), (2, None), (400, 1)])
 def test_a_window_that_leaves_a_gap_moves_no_mark(since, until):
-    marks = Marks(ago(100), ago(5), ago(5))
+    marks = SearchWatermark(ago(100), ago(5), ago(5))
     window = plan(marks, since, until)
     assert (window.after, window.routine) == (marks, False)
     assert window.since <= window.until
@@ -50,12 +50,12 @@ def test_a_window_that_leaves_a_gap_moves_no_mark(since, until):
 
 def test_a_range_that_runs_backwards_is_refused():
     with pytest.raises(UsageError, match="after today"):
-        plan(Marks(), since=-1)
+        plan(SearchWatermark(), since=-1)
 
 
 @given(st.lists(st.tuples(st.integers(0, 40), st.booleans(), st.none() | st.integers(0, 60)), max_size=12))
 def test_no_day_since_the_start_is_ever_left_out(nights):
-    marks, today, searched = Marks(), TODAY, set()
+    marks, today, searched = SearchWatermark(), TODAY, set()
     for pause, succeeds, since in [*nights, (1, True, None)]:
         today += timedelta(days=pause)
         window = plan_window(marks, RunSettings(), today, (since and today - timedelta(days=since)) or None, None)

@@ -8,9 +8,9 @@ import numpy as np
 from PIL import Image
 from pydicom import dcmread, uid
 
+from screening.demo.wrap import wrap_photograph
 from screening.pacs.archive import InstanceRef
 from screening.pacs.connect import open_archive
-from screening.pacs.wrap import wrap_photograph
 from screening.results import Eye, Identity
 from screening.settings.pacs import SelectSettings
 

@@ -10,9 +10,9 @@ from pydicom import uid
 from pynetdicom import AE, build_context
 
 from screening.errors import ArchiveError, UsageError
-from screening.pacs import dimse
+from screening.pacs.dimse import archive as dimse
+from screening.pacs.dimse.listener import Listener
 from screening.pacs.faults import ObjectRefusedError
-from screening.pacs.listener import Listener
 from screening.pacs.tls import tls_context
 from tests.pacs import studies
 from tests.pacs.studies import PIXELS, assert_as_stored, check, found, photograph, result, retrieved, send, uids

@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from screening.errors import ArchiveError
-from screening.pacs.discovery import discover
-from screening.pacs.rows import RETURN_KEYS, UID_KEYS, Answer
+from screening.pacs.search.discovery import discover
+from screening.pacs.search.rows import RETURN_KEYS, UID_KEYS, Answer
 from screening.settings.pacs import SelectSettings
 from tests.pacs.studies import DAY, WEEK
 

@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 from pydicom import uid
 
 from screening.pacs.objects import MANUFACTURER
-from screening.pacs.rows import date_of, row_of
-from screening.pacs.selection import age_in_years, matches, may_be_selected, skip_reason
+from screening.pacs.search.rows import date_of, row_of
+from screening.pacs.search.selection import age_in_years, matches, may_be_selected, skip_reason
 from screening.settings.pacs import SelectSettings
 from tests.pacs.studies import photograph
 

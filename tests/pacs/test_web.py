@@ -10,9 +10,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from screening.errors import ArchiveError
-from screening.pacs import multipart
 from screening.pacs.faults import ObjectRefusedError
-from screening.pacs.web import WebArchive
+from screening.pacs.web import multipart
+from screening.pacs.web.archive import WebArchive
 from screening.settings.pacs import SelectSettings
 from tests.pacs.studies import check, found, photograph, retrieved, send
 from tests.support.certificates import Authority

@@ -7,7 +7,7 @@ from screening.results import Eye, StudyOutcome, StudyResult
 from screening.store import ledger, reports, summary, tables
 from screening.store.choice import Choice
 from screening.store.database import Database
-from screening.store.photographs import Finding, Judge, load_study, save_findings, unreported_referrals
+from screening.store.photographs import Finding, ModelProvenance, load_study, save_findings, unreported_referrals
 from screening.store.tables import InstanceState
 from tests.support.shapes import THRESHOLDS, measured
 from tests.support.site import TODAY, on_sqlite, visit
@@ -17,7 +17,7 @@ INSTANCE = {"instance_uid": "1.2.3", "series_uid": "1.2", "sop_class_uid": ""}
 
 def test_a_result_comes_back_as_it_was_stored_and_only_one_process_stores_it(site):
     result = measured(Eye.LEFT, frame=2, disc_centre=(1.5, 2.5), disc_diameter=9.0, quality=0.7, eye_inferred=Eye.RIGHT)
-    finding, identity = Finding(result, b"pictures", Judge("model", "hash", THRESHOLDS)), visit(study_uid="1")
+    finding, identity = Finding(result, b"pictures", ModelProvenance("model", "hash", THRESHOLDS)), visit(study_uid="1")
     header = ledger.Header(identity, Eye.LEFT, "camera", b"header")
     with Database(site.settings) as database, database.exclusively(), database.writing() as connection:
         ledger.add_instances(connection, "1", TODAY, [INSTANCE, INSTANCE])

@@ -10,15 +10,15 @@ import numpy as np
 import pytest
 from argon2 import PasswordHasher
 
+from screening.admin.readers import add_account
 from screening.errors import UsageError
 from screening.imaging.outlines import centre, extent
-from screening.operations.readers import add_account
 from screening.review import accounts
 from screening.review.app import create_app
 from screening.review.desk import Desk
 from screening.store import tables
 from screening.store.database import Database
-from screening.store.photographs import Judge
+from screening.store.photographs import ModelProvenance
 from tests.support.shapes import THRESHOLDS, ellipse
 
 PASSWORD = "a test's own password"
@@ -92,7 +92,7 @@ def visitor(site, monkeypatch):
         def make(login="reader1", may_sign=True):
             if login:
                 add_account(site.settings, login, f"Test {login.capitalize()}", may_sign, lambda: PASSWORD)
-            judge = Judge(site.analyzer.model_name, site.analyzer.model_hash, THRESHOLDS)
+            judge = ModelProvenance(site.analyzer.model_name, site.analyzer.model_hash, THRESHOLDS)
             desk = Desk(site.settings, stack.enter_context(Database(site.settings)), judge, ellipses)
             made = Visitor(site, create_app(desk))
             if login:

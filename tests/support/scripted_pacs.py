@@ -9,8 +9,8 @@ from pydicom import dcmread
 from pynetdicom import build_context, evt
 from pynetdicom.sop_class import StudyRootQueryRetrieveInformationModelMove
 
-from screening.pacs.embedded import EmbeddedPacs
-from screening.pacs.rows import UID_KEYS, row_of
+from screening.demo.embedded import EmbeddedPacs
+from screening.pacs.search.rows import UID_KEYS, row_of
 from screening.settings.pacs import PacsSettings
 from tests.support.servers import HOST, free_ports
 

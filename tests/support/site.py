@@ -24,17 +24,18 @@ from PIL import Image
 from pydicom.uid import EncapsulatedPDFStorage, generate_uid
 from sqlalchemy import select
 
+from screening.admin.export import export_csv
 from screening.cli.main import main
-from screening.nightly import job, model
+from screening.demo.wrap import wrap_photograph
+from screening.nightly import job
 from screening.nightly.request import Request
-from screening.nightly.workers import WorkerPool
-from screening.operations.export import export_csv
-from screening.pacs.wrap import wrap_photograph
 from screening.results import Eye, Identity, Outcome, PhotographResult, Reason
+from screening.runtime import model
+from screening.runtime.workers import WorkerPool
 from screening.settings.site import load_settings
 from screening.store.choice import Choice
 from screening.store.database import Database
-from screening.store.photographs import Judge
+from screening.store.photographs import ModelProvenance
 from tests.support.postgres import Postgres
 from tests.support.scripted_pacs import ScriptedPacs
 from tests.support.shapes import THRESHOLDS, measured
@@ -197,7 +198,9 @@ def site(tmp_path, database_url, monkeypatch):
         site = Site(tmp_path, pacs, database_url)
         monkeypatch.setattr(model, "load_analyzer", lambda *_: site.analyzer)
         monkeypatch.setattr(
-            job, "active_judge", lambda _: Judge(site.analyzer.model_name, site.analyzer.model_hash, THRESHOLDS)
+            job,
+            "active_judge",
+            lambda _: ModelProvenance(site.analyzer.model_name, site.analyzer.model_hash, THRESHOLDS),
         )
         yield site
 

@@ -16,11 +16,11 @@ from typing import Any
 from distributed import Client, KilledWorker, Security
 
 from screening.errors import ScreeningError
-from screening.nightly.access import Shift
+from screening.nightly.access import RunContext
 from screening.nightly.cluster.address import check_scheduler
 from screening.nightly.cluster.worker import Crew, Errand, carry_out, edition, report_for_duty
-from screening.nightly.logs import describe_unexpected
-from screening.nightly.workers import WorkerLostError
+from screening.runtime.logs import describe_unexpected
+from screening.runtime.workers import WorkerLostError
 from screening.store.database import Database
 from screening.store.runs import recent_runs
 
@@ -34,9 +34,9 @@ class ClusterError(ScreeningError):
 
 
 @contextmanager
-def join_cluster(address: str, database: Database, shift: Shift) -> Iterator[tuple[Executor, int]]:
+def join_cluster(address: str, database: Database, context: RunContext) -> Iterator[tuple[Executor, int]]:
     """An executor whose workers have all been admitted, and how many tasks they can do at once."""
-    settings, rules = shift.settings, shift.settings.cluster
+    settings, rules = context.settings, context.settings.cluster
     with database.reading() as connection:
         (run,) = recent_runs(connection, 1)
     # Dask's own handler would break JSON logs. What matters is raised in this package's words.
@@ -56,7 +56,7 @@ def join_cluster(address: str, database: Database, shift: Shift) -> Iterator[tup
         threads = _wait_for_workers(client, address, rules.timeout_s)
         ask(client.register_plugin, Crew(settings.run.stall_timeout_s, settings.monitoring.log_format), crew)
         with _Cluster(client, address, crew, run.started_at, sum(threads.values())) as cluster:
-            for admission in [cluster.submit_to(worker, report_for_duty, shift) for worker in threads]:
+            for admission in [cluster.submit_to(worker, report_for_duty, context) for worker in threads]:
                 admission.result()
             fields = {"workers": len(threads), "threads": sum(threads.values())}
             logger.info("The cluster is ready.", extra={"fields": fields})
@@ -69,7 +69,7 @@ def join_cluster(address: str, database: Database, shift: Shift) -> Iterator[tup
 
 
 class _Cluster(Executor):
-    """Takes functions whose first argument is the shift. Dask hands a lost worker's task to another."""
+    """Takes functions whose first argument is the context. Dask hands a lost worker's task to another."""
 
     def __init__(self, client: Client, address: str, crew: str, run_started: datetime, size: int) -> None:
         self._client, self._address, self._crew, self._run_started = client, address, crew, run_started
@@ -80,10 +80,12 @@ class _Cluster(Executor):
     def submit(self, fn: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
         return self.submit_to(None, fn, *args, **kwargs)
 
-    def submit_to(self, worker: str | None, function: Callable[..., Any], shift: Shift, *arguments: Any) -> Future[Any]:
-        errand = Errand(self._crew, self._edition, pickle.dumps((function, shift, self._run_started, arguments)))
+    def submit_to(
+        self, worker: str | None, function: Callable[..., Any], context: RunContext, *arguments: Any
+    ) -> Future[Any]:
+        errand = Errand(self._crew, self._edition, pickle.dumps((function, context, self._run_started, arguments)))
         key = f"{function.__name__}-{uuid.uuid4().hex}"
-        return self._threads.submit(self._call, errand, key, worker, shift.settings.cluster.timeout_s)
+        return self._threads.submit(self._call, errand, key, worker, context.settings.cluster.timeout_s)
 
     def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
         self._closed.set()

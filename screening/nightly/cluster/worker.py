@@ -18,11 +18,11 @@ from distributed import Worker, WorkerPlugin, get_worker
 
 import screening
 from screening.errors import ScreeningError, UsageError
-from screening.nightly.logs import describe_unexpected
-from screening.nightly.workers import WorkerLostError, WorkerPool
+from screening.runtime.logs import describe_unexpected
+from screening.runtime.workers import WorkerLostError, WorkerPool
 
 if TYPE_CHECKING:
-    from screening.nightly.access import Shift
+    from screening.nightly.access import RunContext
 
 _OWN_TABLES = ("model", "database", "pacs", "report")
 """Those that a worker's environment may change, as they hold paths and secrets. The rules are the site's alone."""
@@ -80,13 +80,13 @@ def carry_out(errand: Errand) -> tuple[Any, ScreeningError | None]:
 
 def _open(call: bytes) -> Any:
     function: Callable[..., Any]
-    function, shift, run_started, arguments = pickle.loads(call)
-    return function(_admit(shift, run_started), *arguments)
+    function, context, run_started, arguments = pickle.loads(call)
+    return function(_admit(context, run_started), *arguments)
 
 
 @lru_cache(maxsize=1)
-def _admit(shift: "Shift", run_started: datetime) -> "Shift":
-    """The shift with this machine's paths and secrets, if they lead to the run's own model and database."""
+def _admit(context: "RunContext", run_started: datetime) -> "RunContext":
+    """The context with this machine's paths and secrets, if they lead to the run's own model and database."""
     # Only here, so that the scheduler and Dask's own processes stay small.
     from screening.networks.metadata import read_metadata
     from screening.report.style import load_style
@@ -94,21 +94,21 @@ def _admit(shift: "Shift", run_started: datetime) -> "Shift":
     from screening.store.database import Database
     from screening.store.runs import recent_runs
 
-    own = parse_settings(shift.settings.model_dump(exclude_defaults=True), Path("Its environment"))
-    settings = shift.settings.model_copy(update={table: getattr(own, table) for table in _OWN_TABLES})
+    own = parse_settings(context.settings.model_dump(exclude_defaults=True), Path("Its environment"))
+    settings = context.settings.model_copy(update={table: getattr(own, table) for table in _OWN_TABLES})
     model = read_metadata(settings.model.dir)
-    if model.hash != shift.judge.model_hash:
+    if model.hash != context.judge.model_hash:
         raise UsageError(
-            f"It has another model: {model.name} ({model.hash[:12]}), not {shift.judge.model_name} "
-            f"({shift.judge.model_hash[:12]}). Copy the model there, and name its folder in SCREENING_MODEL__DIR."
+            f"It has another model: {model.name} ({model.hash[:12]}), not {context.judge.model_name} "
+            f"({context.judge.model_hash[:12]}). Copy the model there, and name its folder in SCREENING_MODEL__DIR."
         )
     load_style(settings.report)
     with Database(settings) as database, database.reading() as connection:
         runs = recent_runs(connection, 1) if database.is_current() else []
     if [run.started_at for run in runs] != [run_started]:
         raise UsageError("It reaches another database than this run's. Check SCREENING_DATABASE__URL there.")
-    return replace(shift, settings=settings)
+    return replace(context, settings=settings)
 
 
-def report_for_duty(shift: "Shift") -> None:
+def report_for_duty(context: "RunContext") -> None:
     """A task for which being admitted is all there is to do."""

@@ -89,7 +89,7 @@ def _context() -> list[Dataset]:
 
 def _algorithm(model_hash: str, thresholds: Thresholds) -> list[Dataset]:
     """TID 4019."""
-    parameters = [f"{name} threshold = {value:g}" for name, value in asdict(thresholds).items()]
+    parameters = [f"{name} threshold = {value:g}" for name, value in asdict(thresholds).items() if value is not None]
     return [
         _text(_MODIFIER, _dcm("111001", "Algorithm Name"), MANUFACTURER),
         _text(_MODIFIER, _dcm("111003", "Algorithm Version"), model_hash or "unknown"),

@@ -19,8 +19,8 @@ from screening.training.evaluate import WORST
 from screening.training.labels import Labelled, load_labelled
 from screening.training.manifest import Row, read_manifests
 from screening.training.papers.draw import NETWORK, Drawing, draw
-from screening.training.papers.folder import load_reproduction
 from screening.training.papers.metrics import measures
+from screening.training.papers.reproduction import load_reproduction
 from screening.training.papers.truth import true_masks, true_points, with_masks
 from screening.training.plots import TILE, Tile, plot_worst
 from screening.training.recipe import Paper

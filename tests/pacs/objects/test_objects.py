@@ -14,10 +14,11 @@ from hypothesis import strategies as st
 from pydicom import Dataset, dcmread, uid
 
 from screening.analysis.study import judge_study
+from screening.demo.wrap import wrap_photograph
 from screening.errors import ScreeningError
 from screening.imaging.decode import identity_of, read_dataset
 from screening.imaging.outlines import fill_outline
-from screening.pacs.dimse import DimseArchive
+from screening.pacs.dimse.archive import DimseArchive
 from screening.pacs.objects import (
     ObjectRef,
     Signer,
@@ -29,7 +30,6 @@ from screening.pacs.objects import (
     measurement_report,
     segmentation,
 )
-from screening.pacs.wrap import wrap_photograph
 from screening.settings.analysis import ReferralSettings
 from screening.settings.pacs import SelectSettings
 from tests.imaging.decode.encodings import baseline, dataset, file_of, jpeg, with_bytes

@@ -1,0 +1,34 @@
+"""Results as CSV, and the stored reports as files."""
+
+import csv
+from pathlib import Path
+from typing import TextIO
+
+from screening.delivery.publishing import write_pdf
+from screening.report.cells import cell
+from screening.settings.site import Settings
+from screening.store.choice import Choice
+from screening.store.database import Database
+from screening.store.export import COLUMNS, export_rows
+from screening.store.reports import current_pdfs
+
+
+def export_csv(settings: Settings, choice: Choice, history: bool, stream: TextIO) -> None:
+    with Database(settings) as database:
+        database.require_current()
+        writer = csv.writer(stream)
+        writer.writerow(COLUMNS)
+        with database.reading() as connection:
+            writer.writerows(map(cell, row.values()) for row in export_rows(connection, choice, history))
+
+
+def export_pdfs(settings: Settings, choice: Choice, folder: Path) -> int:
+    """Returns how many there were."""
+    count = 0
+    with Database(settings) as database:
+        database.require_current()
+        with database.reading() as connection:
+            for name, pdf in current_pdfs(connection, choice.condition()):
+                write_pdf(folder, name, pdf)
+                count += 1
+    return count

@@ -1,0 +1,1 @@
+"""A whole night against a built-in PACS, with made-up patients."""

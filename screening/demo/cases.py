@@ -1,0 +1,86 @@
+"""The demo's studies, made of one public-domain photograph or of the user's own files."""
+
+import logging
+from collections.abc import Iterator
+from dataclasses import replace
+from datetime import date, timedelta
+from io import BytesIO
+from pathlib import Path
+
+import cv2
+import numpy as np
+from PIL import Image
+from pydicom import Dataset
+from pydicom.uid import generate_uid
+from skimage import data
+
+from screening.analysis.files import find_images
+from screening.demo.wrap import wrap_photograph
+from screening.errors import SkippedImageError, UnreadableImageError, UsageError
+from screening.imaging.decode import read_photographs
+from screening.imaging.photograph import Pixels
+from screening.results import Eye, Identity
+
+logger = logging.getLogger(__name__)
+
+EARLIER_VISIT = timedelta(days=365)
+_SAMPLE_DISC = (218, 643, 112)
+"""Centre and radius, in pixels."""
+
+
+def sample_photograph() -> Pixels:
+    """A healthy left eye (Mikael Häggström, CC0), which scikit-image ships."""
+    return np.ascontiguousarray(data.retina())
+
+
+def sample_studies() -> list[Dataset]:
+    left = sample_photograph()
+    right = np.ascontiguousarray(left[:, ::-1])
+    cases: dict[str, dict[Eye, np.ndarray]] = {
+        "Both eyes": {Eye.RIGHT: right, Eye.LEFT: left},
+        "Cup enlarged digitally": {Eye.RIGHT: right, Eye.LEFT: _with_larger_cup(left)},
+        "Blurred left eye": {Eye.RIGHT: right, Eye.LEFT: cv2.GaussianBlur(left, (0, 0), 25)},
+        "No left eye": {Eye.RIGHT: right},
+    }
+    visits = [(_demo_patient(number, name), eyes) for number, (name, eyes) in enumerate(cases.items(), start=1)]
+    # The patient with the larger cup has been here before, which gives their report a trend.
+    earlier = replace(visits[1][0], study_uid=generate_uid(None), study_date=date.today() - EARLIER_VISIT)
+    visits.append((replace(earlier, accession_number="DEMO-0"), cases["Both eyes"]))
+    return [wrap_photograph(_jpeg(pixels), identity, eye) for identity, eyes in visits for eye, pixels in eyes.items()]
+
+
+def studies_of(folder: Path) -> Iterator[Dataset]:
+    """A study for each photograph. Only pixels and the eye are taken over, so no real identity enters the demo."""
+    number = 0
+    for file in find_images([folder]):
+        try:
+            photographs = read_photographs(file.path)
+        except (SkippedImageError, UnreadableImageError) as error:
+            logger.warning("%s is left out. %s", file.place, error)
+            continue
+        for photograph in photographs:
+            number += 1
+            identity = _demo_patient(number, file.place.stem[:40])
+            yield wrap_photograph(_jpeg(photograph.pixels), identity, photograph.eye)
+    if not number:
+        raise UsageError(f"{folder} holds no colour photograph that can be read.")
+
+
+def _with_larger_cup(pixels: Pixels) -> np.ndarray:
+    """The middle of the sample's disc, magnified towards its margin."""
+    rows, columns = np.indices(pixels.shape[:2], dtype=np.float32)
+    x, y, radius = _SAMPLE_DISC
+    reach = np.hypot(columns - x, rows - y) / radius
+    scale = np.minimum(0.3 + 0.7 * reach**6, 1)
+    return cv2.remap(pixels, x + (columns - x) * scale, y + (rows - y) * scale, cv2.INTER_CUBIC)
+
+
+def _demo_patient(number: int, name: str) -> Identity:
+    label = f"DEMO-{number}"
+    return Identity(label, "", f"Demo^{name}", date(1960, 1, 1), "O", generate_uid(None), date.today(), label)
+
+
+def _jpeg(pixels: np.ndarray) -> bytes:
+    buffer = BytesIO()
+    Image.fromarray(pixels).save(buffer, "JPEG", quality=95)
+    return buffer.getvalue()

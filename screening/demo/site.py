@@ -1,0 +1,77 @@
+"""A whole night against a PACS that lives only as long as the demo."""
+
+import re
+import shutil
+import tomllib
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from pydicom import Dataset
+
+from screening.demo.cases import EARLIER_VISIT
+from screening.demo.embedded import EmbeddedPacs
+from screening.errors import UsageError
+from screening.nightly.job import active_judge, run_night
+from screening.settings.job import RunSettings
+from screening.settings.site import Settings
+from screening.store.database import Database
+from screening.store.reports import list_reports
+from screening.store.runs import Run
+
+_PORT = re.compile(r"(?<=port = )\d+")
+_SETTINGS = """\
+# Written by `screening demo`, which replaces this file and these two folders each time.
+data_dir = "site"
+reports_dir = "reports"
+
+[pacs]  # It is gone once the demo ends; the commands other than `run` still work.
+host = "{pacs.host}"
+port = {pacs.port}
+called_ae = "{pacs.called_ae}"
+
+[send]
+pdf = true
+"""
+
+
+@dataclass(frozen=True)
+class Demo:
+    run: Run
+    config: Path
+    reports_dir: Path
+    studies: list[tuple[str, str, str]]
+    """Each patient's name, the outcome and the report's file."""
+
+
+def run_demo(out: Path, datasets: Iterable[Dataset], model: Path | None, device: str | None) -> Demo:
+    config = out.absolute() / "screening.toml"
+    with EmbeddedPacs(datasets) as pacs:
+        text = _SETTINGS.format(pacs=pacs.settings)
+        # Not through load_settings: the environment may name a real site's database or archive.
+        values = tomllib.loads(text)
+        values |= {key: config.parent / values[key] for key in ("data_dir", "reports_dir")}
+        job = RunSettings(workers=1, first_days=EARLIER_VISIT.days)
+        settings = Settings(**values, run=job).with_model(model, device)
+        active_judge(settings)  # A wrong --model must not cost the last demo's reports.
+        _make_room(config, (settings.data_dir, settings.reports_dir), text)
+        run = run_night(settings)
+    with Database(settings) as database, database.reading() as connection:
+        studies = list_reports(connection)
+    return Demo(run, config, settings.reports_dir, studies)
+
+
+def _make_room(config: Path, folders: tuple[Path, ...], text: str) -> None:
+    """Remove what an earlier demo left, and nothing else."""
+    try:
+        # A file that has been edited may by now describe a real site, with real results in those folders.
+        ours = config.is_file() and _PORT.sub("", config.read_text(errors="replace")) == _PORT.sub("", text)
+        for path in (config, *folders):
+            if path.exists() and not ours:
+                raise UsageError(f"{path} exists, and not as a demo left it. Name another folder with --out.")
+        for folder in filter(Path.exists, folders):
+            shutil.rmtree(folder)
+        config.parent.mkdir(parents=True, exist_ok=True)
+        config.write_text(text)
+    except OSError as error:
+        raise UsageError(f"The demo cannot write to {config.parent}: {error.strerror}.") from None

@@ -1,0 +1,121 @@
+"""One run's own record: what went wrong, and what it comes to."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from datetime import date
+
+from screening.delivery.issuing import reissue_outdated_trends
+from screening.delivery.morning import write_morning_list
+from screening.delivery.publishing import update_folder
+from screening.errors import ScreeningError, UsageError
+from screening.nightly.discovery import StoppedError
+from screening.nightly.drift import drift_warnings
+from screening.nightly.metrics import write_metrics
+from screening.nightly.window import SearchPlan
+from screening.settings.site import Settings
+from screening.store import runs
+from screening.store.database import Database
+from screening.store.runs import Run, RunState
+from screening.store.summary import Backlog, count_backlog, count_work
+from screening.store.tables import now
+from screening.store.watermark import save_marks
+from screening.store.worklist import count_open
+
+logger = logging.getLogger(__name__)
+
+
+class RunRecorder:
+    def __init__(self, database: Database, settings: Settings, window: SearchPlan) -> None:
+        self._database, self._settings, self._window = database, settings, window
+        self.started = now()
+        self.faults: list[ScreeningError] = []
+        with database.writing() as connection:
+            save_marks(connection, window.before)
+            self._id = runs.begin_run(connection, window.since, window.until)
+        logger.info("Searching.", extra={"fields": {"run": self._id, "since": window.since, "until": window.until}})
+
+    @contextmanager
+    def step(self) -> Iterator[None]:
+        """A fault is noted, and the night goes on with its next step. Wrong settings end it."""
+        try:
+            yield
+        except UsageError:
+            raise
+        except ScreeningError as error:
+            self._note(error)
+
+    @contextmanager
+    def interruptible(self) -> Iterator[None]:
+        """Whatever ends the steps inside, the run is still put on record."""
+        try:
+            yield
+        except KeyboardInterrupt:
+            self._note(StoppedError("The run was told to stop. The next one takes up the rest."))
+        except UsageError as error:
+            self.faults.append(error)
+            self.finish()
+            raise
+
+    def finish(self) -> Run:
+        """Write the morning list, whatever became of the night, and put the run on record."""
+        with self._database.reading() as connection:
+            counts = count_work(connection, self.started)
+            backlog = count_backlog(connection, self._settings.send.kinds)
+            listed = count_open(connection)
+            warnings = drift_warnings(connection, date.today())
+            (run,) = runs.recent_runs(connection, 1)
+        failures = _counted(
+            ("Images that could not be read, or were set aside", counts["photographs_error"]),
+            ("Studies whose images name different patients", counts["mixed"]),
+        )
+        # After the count of the backlog: like a signed report, one that is issued here is the next run's to send.
+        if not self.faults:
+            with self._noting():
+                reissue_outdated_trends(self._database, self._settings)
+                update_folder(self._database, self._settings.reports_dir)
+        with self._noting():
+            ending = replace(run, finished_at=now(), problems=self._undone(backlog) + failures)
+            write_morning_list(self._database, self._settings, ending)
+        undone = self._undone(backlog)
+        problems = undone + failures
+        stopped = any(isinstance(fault, StoppedError) for fault in self.faults)
+        state = RunState.STOPPED if stopped else RunState.FAILED if problems else RunState.COMPLETE
+        with self._database.writing() as connection:
+            runs.finish_run(
+                connection, self._id, state, self._window.routine and not undone, counts, problems, warnings
+            )
+            (run,), last_success = runs.recent_runs(connection, 1), runs.last_success(connection)
+        for warning in warnings:
+            logger.warning("%s", warning)
+        try:
+            write_metrics(self._settings.metrics_file, run, last_success, backlog, listed)
+        except ScreeningError as error:
+            logger.warning("%s", error)
+        fields = {"run": run.id, "state": run.state, **{name: count for name, count in counts.items() if count}}
+        logger.info("Finished.", extra={"fields": fields})
+        return run
+
+    @contextmanager
+    def _noting(self) -> Iterator[None]:
+        try:
+            yield
+        except ScreeningError as error:
+            self._note(error)
+
+    def _note(self, fault: ScreeningError) -> None:
+        logger.error("%s", fault)
+        self.faults.append(fault)
+
+    def _undone(self, backlog: Backlog) -> list[str]:
+        faults = [*dict.fromkeys(map(str, self.faults))]
+        return faults + _counted(
+            ("Images still to be retrieved or analysed", backlog.waiting),
+            ("Studies still to be judged", backlog.unjudged),
+            ("Result objects still to be sent", backlog.unsent),
+        )
+
+
+def _counted(*lines: tuple[str, int]) -> list[str]:
+    return [f"{words}: {count}." for words, count in lines if count]

@@ -1,1 +1,0 @@
-"""Looking after a site: demo, doctor and status."""

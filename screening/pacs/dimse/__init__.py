@@ -1,0 +1,1 @@
+"""Archives that speak the classic DICOM network protocol."""

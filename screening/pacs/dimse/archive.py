@@ -1,0 +1,218 @@
+"""An archive that is reached by C-FIND, C-GET or C-MOVE, and C-STORE."""
+
+from collections.abc import Sequence
+from contextlib import closing
+from io import BytesIO
+from typing import cast
+
+from pydicom import DataElement, Dataset, config, dcmread
+from pydicom.datadict import dictionary_VR
+from pydicom.uid import UID, JPEGBaseline8Bit, generate_uid
+from pynetdicom.association import Association
+from pynetdicom.dimse_primitives import C_STORE
+from pynetdicom.events import Event
+
+from screening.errors import ArchiveError
+from screening.pacs import classes
+from screening.pacs.archive import InstanceRef
+from screening.pacs.classes import FIND, GET, MOVE, VERIFICATION
+from screening.pacs.dimse.association import Link, Proposal
+from screening.pacs.dimse.listener import Listener
+from screening.pacs.faults import BrokenRequestError, ObjectRefusedError
+from screening.pacs.queried import QueriedArchive
+from screening.pacs.retrieval import keys_of, too_large
+from screening.pacs.search.rows import MAX_ROWS, RETURN_KEYS, Answer, Level, Row, row_of
+from screening.settings.pacs import PacsSettings, SelectSettings
+
+_PLAIN = classes.PLAIN_SYNTAXES
+# Verification is never used. With it accepted, a missing service is told from a refused association.
+_FOR_FIND = Proposal(((FIND, _PLAIN), (VERIFICATION, _PLAIN)))
+_FOR_MOVE = Proposal((*_FOR_FIND.contexts, (MOVE, _PLAIN)))
+# One context for each class and syntax: offered a choice within a context, archives decompress.
+_STORAGE = tuple((sop_class, (syntax,)) for sop_class, syntaxes in classes.RECEIVED.items() for syntax in syntaxes)
+_FOR_GET = Proposal((*_FOR_FIND.contexts, (GET, _PLAIN), *_STORAGE), tuple(classes.RECEIVED))
+# Others, such as dcmqrscp, take a class's first context and fail if they cannot convert to it.
+_FOR_JPEG_GET = Proposal(
+    (*_FOR_FIND.contexts, (GET, _PLAIN), *((sop_class, (JPEGBaseline8Bit,)) for sop_class in classes.PHOTOGRAPHS)),
+    classes.PHOTOGRAPHS,
+)
+
+_SUCCESS = 0x0000
+_PENDING = (0xFF00, 0xFF01)
+_NOT_AUTHORISED = 0x0124
+_UNKNOWN_DESTINATION = 0xA801
+_DENIED = (0x0122, _NOT_AUTHORISED, 0x0211, 0xA701, 0xA900)
+_STORED = (_SUCCESS, 0x0107, 0x0116, 0xB000, 0xB006, 0xB007)
+_DUPLICATE = 0x0111
+_OUT_OF_RESOURCES = range(0xA700, 0xA800)
+
+
+class DimseArchive(QueriedArchive):
+    """Holds at most one association of its own, and none between calls unless `send` is told of more."""
+
+    batch = 8
+
+    def __init__(self, pacs: PacsSettings, select: SelectSettings) -> None:
+        super().__init__(pacs, select)
+        self._link = Link(pacs, self._on_store)
+        self._moves = pacs.protocol == "c-move"
+        self._service = pacs.protocol.upper()
+        self._listener: Listener | None = None
+        self._expected: tuple[set[str], dict[str, bytes]] = (set(), {})
+
+    def check(self) -> None:
+        with closing(self):
+            self._check_search()
+            association = self._open_for_retrieve()
+            # Most archives look the destination up before the instance, so one that does not exist will do.
+            nothing = InstanceRef(generate_uid(None), generate_uid(None), generate_uid(None))
+            if self._listener and self._request(association, [nothing], {}) == _UNKNOWN_DESTINATION:
+                raise ArchiveError(f"{self._link.name} does not know where to deliver. {self._listener.advice()}")
+
+    def store(self, data: bytes) -> None:
+        dataset = dcmread(BytesIO(data))
+        sop_class, syntax = dataset.SOPClassUID, dataset.file_meta.TransferSyntaxUID
+        syntaxes = dict.fromkeys([syntax] if syntax.is_compressed else [syntax, *_PLAIN])
+        association = self._link.open(Proposal((*((sop_class, (each,)) for each in syntaxes), *_FOR_FIND.contexts)))
+        if not _has(association, sop_class):
+            raise ObjectRefusedError(
+                f"{self._link.name} does not accept {sop_class.name} as {syntax.name}. Switch this kind off under "
+                f"[send], or {self._link.ask_for('it')}"
+            )
+        with self._link.request("C-STORE"):
+            status = association.send_c_store(dataset).get("Status")
+        if status is None:
+            raise self._link.lost("C-STORE")
+        # A duplicate is our own earlier try, whose confirmation was lost.
+        if status not in (*_STORED, _DUPLICATE):
+            cause = "is out of resources for" if status in _OUT_OF_RESOURCES else "refuses"
+            raise ObjectRefusedError(
+                f"{self._link.name} {cause} a {sop_class.name} object (status 0x{status:04X}). "
+                "Ask the PACS administrator what its log says."
+            )
+
+    def close(self) -> None:
+        self._link.close()
+        listener, self._listener = self._listener, None
+        if listener:
+            listener.stop()
+
+    def search(self, level: Level, keys: Row) -> Answer:
+        association = self._open(self._link.proposal_with(FIND) or _FOR_FIND, FIND, "C-FIND")
+        identifier = _identifier(level, {**dict.fromkeys(RETURN_KEYS[level], ""), **keys})
+        rows: list[Row] = []
+        status = None
+        with self._link.request("C-FIND"):
+            for response, match in association.send_c_find(identifier, FIND):
+                status = response.get("Status")
+                if status not in _PENDING:
+                    continue
+                if match is None:
+                    raise ArchiveError(
+                        f"{self._link.name} sent a match that cannot be read. Ask its administrator to look into it."
+                    )
+                rows.append(row_of(match, RETURN_KEYS[level]))
+                if len(rows) == MAX_ROWS:
+                    self._link.close(abort=True)
+                    return Answer(tuple(rows), f"more than {MAX_ROWS} matches")
+        if status is None:
+            raise self._link.lost("C-FIND")
+        if status == _NOT_AUTHORISED:
+            raise ArchiveError(f"{self._link.name} does not authorise us: {self._link.ask_for('C-FIND')}")
+        if status == _SUCCESS:
+            return Answer(tuple(rows))
+        self._link.close()  # Some archives add a Success, which would pass for an empty answer to the next query.
+        return Answer(tuple(rows), f"C-FIND status 0x{status:04X}")
+
+    def fetch(self, refs: Sequence[InstanceRef], arrived: dict[str, bytes]) -> str:
+        association = self._open_for_retrieve()
+        cause = self._explain(self._request(association, refs, arrived))
+        missing = [ref for ref in refs if ref.instance_uid not in arrived]
+        if missing and not self._moves and association.is_established:
+            association = self._link.open(_FOR_JPEG_GET)
+            if _receives_photographs(association):
+                return self._explain(self._request(association, missing, arrived))
+        return cause
+
+    def _request(self, association: Association, refs: Sequence[InstanceRef], arrived: dict[str, bytes]) -> int | None:
+        """The final status, if one came."""
+        uids = dict.fromkeys(ref.instance_uid for ref in refs)
+        identifier = _identifier("IMAGE", {**keys_of(refs[0]), "SOPInstanceUID": "\\".join(uids)})
+        self._expected = (set(uids), arrived)
+        try:
+            with self._link.request(self._service):
+                if self._listener:
+                    self._listener.begin()
+                    responses = association.send_c_move(identifier, self.pacs.calling_ae, MOVE)
+                else:
+                    responses = association.send_c_get(identifier, GET)
+                status = None
+                for response, _ in responses:
+                    status = response.get("Status")
+        finally:
+            self._expected = (set(), {})
+        return status
+
+    def _explain(self, status: int | None) -> str:
+        """Why an instance did not arrive, should one be missing."""
+        link, listener = self._link, self._listener
+        overflowed = link.wire.overflowed or (listener and listener.overflowed)
+        lost = link.lost(self._service) if status is None else None
+        if overflowed:
+            return too_large(self.pacs.max_object_mb)
+        if lost and listener and not listener.was_reached:
+            raise type(lost)(f"{lost} {listener.advice()}")
+        if lost:
+            raise lost
+        ended = f"{self._service} status 0x{status:04X}"
+        if listener and (status == _UNKNOWN_DESTINATION or not listener.was_reached):
+            raise BrokenRequestError(f"{link.name} delivered nothing to our listener ({ended}). {listener.advice()}")
+        if status in _DENIED:
+            raise BrokenRequestError(f"{link.name} denies a retrieve ({ended}): {link.ask_for(self._service)}")
+        return f"The archive did not send the instance ({ended}). It may be offline, or of a kind that is not accepted."
+
+    def _open(self, proposal: Proposal, model: UID, service: str) -> Association:
+        association = self._link.open(proposal)
+        if not _has(association, model):
+            raise ArchiveError(
+                f"{self._link.name} does not offer Study Root {service}. Choose another [pacs] protocol, or "
+                f"{self._link.ask_for(service)}"
+            )
+        return association
+
+    def _open_for_retrieve(self) -> Association:
+        if self._moves:
+            association = self._open(_FOR_MOVE, MOVE, self._service)
+            self._listener = self._listener or Listener(self.pacs, association.requestor.address, self._on_store)
+            return association
+        association = self._open(_FOR_GET, GET, self._service)
+        if not _receives_photographs(association):
+            raise ArchiveError(
+                f"{self._link.name} offers C-GET, but will not send photographs through it (no storage context in "
+                'the SCP role). Set [pacs] protocol = "c-move".'
+            )
+        return association
+
+    def _on_store(self, event: Event) -> int:
+        wanted, arrived = self._expected
+        uid = cast(C_STORE, event.request).AffectedSOPInstanceUID
+        if uid not in wanted:
+            return _NOT_AUTHORISED
+        arrived[str(uid)] = event.encoded_dataset()
+        return _SUCCESS
+
+
+def _has(association: Association, sop_class: str) -> bool:
+    return any(context.abstract_syntax == sop_class for context in association.accepted_contexts)
+
+
+def _receives_photographs(association: Association) -> bool:
+    return any(cx.as_scp and cx.abstract_syntax in classes.PHOTOGRAPHS for cx in association.accepted_contexts)
+
+
+def _identifier(level: Level, keys: Row) -> Dataset:
+    identifier = Dataset()
+    for keyword, value in {"QueryRetrieveLevel": level, **keys}.items():
+        # Unchecked: devices write UIDs that break the rules, and pydicom's warning would quote the value.
+        identifier.add(DataElement(keyword, dictionary_VR(keyword), value or None, validation_mode=config.IGNORE))
+    return identifier

@@ -1,0 +1,1 @@
+"""Finding the instances worth retrieving, whatever the protocol."""

@@ -1,0 +1,1 @@
+"""What every long-running command needs: worker processes, logs, timing and a loaded model."""

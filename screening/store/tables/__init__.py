@@ -1,0 +1,40 @@
+"""The schema. A change here needs a migration in `migrations/versions`."""
+
+from pathlib import Path
+
+from screening.store.tables.access import logins, readers
+from screening.store.tables.base import metadata, now
+from screening.store.tables.ledger import FAILED, WAITING, InstanceState, headers, instances, runs, site
+from screening.store.tables.outputs import reports, stale_files, worklist
+from screening.store.tables.results import drawings, photographs, reviews, studies
+from screening.store.tables.sending import ObjectState, outbox
+from screening.store.tables.trail import audit, erasures
+
+__all__ = [
+    "FAILED",
+    "REVISION",
+    "WAITING",
+    "InstanceState",
+    "ObjectState",
+    "audit",
+    "drawings",
+    "erasures",
+    "headers",
+    "instances",
+    "logins",
+    "metadata",
+    "now",
+    "outbox",
+    "photographs",
+    "readers",
+    "reports",
+    "reviews",
+    "runs",
+    "site",
+    "stale_files",
+    "studies",
+    "worklist",
+]
+
+REVISION = max(path.name[:4] for path in Path(__file__).parent.with_name("migrations").glob("versions/[0-9]*.py"))
+"""The newest migration, found without importing Alembic."""

@@ -1,0 +1,88 @@
+"""What the archive holds, and what the runs have made of it."""
+
+from enum import StrEnum
+
+from sqlalchemy import (
+    JSON,
+    Boolean,
+    Column,
+    Date,
+    Integer,
+    LargeBinary,
+    Text,
+    UniqueConstraint,
+)
+
+from screening.store.tables.base import HeaderText, Moment, owner, table
+
+
+class InstanceState(StrEnum):
+    PENDING = "pending"
+    STALE = "stale"
+    """Analysed, but its identity is to be read from the archive again."""
+    DONE = "done"
+    UNREADABLE = "unreadable"
+    SET_ASIDE = "set_aside"
+    """It killed its worker too often."""
+    LOST = "lost"
+    """The archive listed it, and has not handed it over for months."""
+    WITHDRAWN = "withdrawn"
+    """The archive has taken it out of its study."""
+
+
+WAITING = (InstanceState.PENDING, InstanceState.STALE)
+FAILED = (InstanceState.UNREADABLE, InstanceState.SET_ASIDE, InstanceState.LOST)
+
+
+site = table(
+    "site",
+    Column("salt", LargeBinary, nullable=False),
+    Column("start", Date),  # No run looks further back unless asked to.
+    Column("mark", Date),  # Discovery is complete up to this day.
+    Column("swept", Date),
+)
+
+runs = table(
+    "runs",
+    Column("started_at", Moment, nullable=False),
+    Column("finished_at", Moment),
+    Column("state", Text, nullable=False, index=True),
+    Column("since", Date, nullable=False),
+    Column("until", Date, nullable=False),
+    Column("good", Boolean, nullable=False, default=False),
+    Column("counts", JSON, nullable=False, default=dict),
+    Column("problems", JSON, nullable=False, default=list),
+    Column("warnings", JSON, nullable=False, default=list),
+)
+
+instances = table(
+    "instances",
+    owner("study_id", "studies"),
+    Column("instance_uid", HeaderText, nullable=False),
+    Column("series_uid", HeaderText, nullable=False),
+    Column("sop_class_uid", HeaderText, nullable=False),
+    Column("state", Text, nullable=False, default=InstanceState.PENDING, index=True),
+    Column("tries", Integer, nullable=False, default=0),
+    Column("failure", HeaderText),
+    Column("failing_since", Moment),
+    Column("read_at", Moment),
+    # From the retrieved object; null until one has been parsed.
+    Column("patient_id", HeaderText, index=True),
+    Column("issuer", HeaderText),
+    Column("patient_name", HeaderText),
+    Column("birth_date", Date),
+    Column("sex", HeaderText),
+    Column("accession_number", HeaderText, index=True),
+    Column("study_date", Date),
+    Column("eye", Text),
+    Column("camera", HeaderText),
+    UniqueConstraint("study_id", "instance_uid"),
+)
+
+# Large values have tables of their own, so that scans of the ledger and the results stay small.
+headers = table(
+    "headers",
+    owner("instance_id", "instances"),
+    Column("data", LargeBinary, nullable=False),  # What result objects need of the DICOM header.
+    UniqueConstraint("instance_id"),
+)
