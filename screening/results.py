@@ -4,7 +4,7 @@ Coordinates are (x, y) in the pixels of the photograph as it is stored, with (0,
 pixel. Ratios and the rim are measured on the upright picture with square pixels.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date
 from enum import StrEnum
 
@@ -36,6 +36,13 @@ class Grade(StrEnum):
 class Eye(StrEnum):
     RIGHT = "R"
     LEFT = "L"
+
+
+class Pole(StrEnum):
+    """The disc's top (11 to 1 o'clock) or bottom (5 to 7 o'clock), where glaucoma thins the rim first."""
+
+    SUPERIOR = "superior"
+    INFERIOR = "inferior"
 
 
 class View(StrEnum):
@@ -79,10 +86,19 @@ class Measures:
     disc: Outline
     cup: Outline
 
+    def rim_at(self, pole: Pole) -> float:
+        """The thinnest rim at one pole."""
+        middle = 0 if pole == Pole.SUPERIOR else 12
+        return min(self.rim[middle + step] for step in range(-2, 3))
+
+    @property
+    def thinner_pole(self) -> Pole:
+        return min(Pole, key=self.rim_at)
+
     @property
     def pole_rim(self) -> float:
         """The thinnest rim at 11 to 1 and 5 to 7 o'clock."""
-        return min(self.rim[pole + step] for pole in (0, 12) for step in range(-2, 3))
+        return self.rim_at(self.thinner_pole)
 
 
 @dataclass(frozen=True)
@@ -105,13 +121,23 @@ class PhotographResult:
     measures: Measures | None = None
     grade: Grade | None = None
     """Of a referral; None for any other outcome."""
+    thresholds: Thresholds | None = field(default=None, compare=False)
+    """Those that `measures` was judged by. Without them, other photographs of the eye cannot outvote a referral."""
+    corrected: bool = False
+    """Whether a reader drew the outlines."""
 
     def __post_init__(self) -> None:
         if (self.measures is not None) != (self.outcome in (Outcome.REFER, Outcome.NO_REFERRAL)):
             raise ValueError("A result has measures exactly when its outcome is refer or no referral.")
 
     @property
+    def side(self) -> Eye | None:
+        """The eye that the photograph counts for: the header's, or else the one that it clearly looks like."""
+        return self.eye or self.eye_inferred
+
+    @property
     def eye_conflict(self) -> bool:
+        """Whether the picture looks like the other eye than the one that its header names."""
         return None not in (self.eye, self.eye_inferred) and self.eye != self.eye_inferred
 
 
@@ -124,9 +150,9 @@ class StudyResult:
     right: int | None
     left: int | None
     unknown: int | None
-    """The photograph that stands for those whose header names no eye."""
+    """The photograph that stands for those whose side neither the header nor the picture tells."""
     asymmetry: float | None
-    """The absolute difference in vCDR; None unless both eyes are measured and their sides are beyond doubt."""
+    """The absolute difference in vCDR; None unless two eyes are measured, or two photographs reach the limit."""
     grade: Grade | None = None
     """Of a referral; None for any other outcome."""
 

@@ -10,7 +10,7 @@ import torch
 from screening.analysis.measure import measure, vertical_ratio
 from screening.analysis.observe import Observation, observe
 from screening.analysis.quality import quality, spread, too_hazy_to_clear
-from screening.analysis.referral import judge_eye
+from screening.analysis.referral import grade_referral, judge_eye
 from screening.errors import ScreeningError
 from screening.imaging.outlines import centre, extent
 from screening.imaging.photograph import Photograph
@@ -90,4 +90,6 @@ def conclude(
         disc_diameter=round(float(extent(disc)[1]), 1),
         quality=quality(drawn) if measures else 0.0,
         measures=measures,
+        grade=grade_referral(measures, thresholds) if measures else None,
+        thresholds=thresholds if measures else None,
     )

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from screening.analysis.measure import measure
-from screening.analysis.referral import judge_eye
+from screening.analysis.referral import grade_referral, judge_eye
 from screening.results import Outcome
 from tests.support.shapes import BLANK, THRESHOLDS, ellipse, measures_of
 
@@ -57,3 +57,24 @@ def test_a_worse_eye_never_loses_its_referral(vcdr, score, larger, higher):
     before, _ = judge_eye(measures_of(vcdr, score), THRESHOLDS)
     after, _ = judge_eye(measures_of(max(vcdr, larger), max(score, higher)), THRESHOLDS)
     assert (before, after) != (Outcome.REFER, Outcome.NO_REFERRAL)
+
+
+@pytest.mark.parametrize(("shift", "words"), [(0.16, "inferior pole"), (-0.16, "superior pole")])
+def test_the_thin_pole_is_named(shift, words):
+    assert words in judge_eye(measures_of(0.5, cup_shift=shift), THRESHOLDS)[1][0].text
+
+
+@pytest.mark.parametrize(
+    ("vcdr", "score", "with_two", "with_one"),
+    [
+        (0.4, 0.1, None, None),
+        (0.4, 0.5, "borderline", "borderline"),
+        (0.75, 0.1, "borderline", "borderline"),
+        (0.75, 0.5, "borderline", "likely"),
+        (0.4, 0.8, "likely", "borderline"),
+        (0.4, math.nan, "borderline", "borderline"),
+    ],
+)
+def test_grades_with_two_thresholds_and_with_one(vcdr, score, with_two, with_one):
+    assert grade_referral(measures_of(vcdr, score), THRESHOLDS) == with_two
+    assert grade_referral(measures_of(vcdr, score), replace(THRESHOLDS, likely=None)) == with_one

@@ -3,11 +3,11 @@
 import numpy as np
 
 from screening.analysis.measure import measure
-from screening.analysis.referral import judge_eye
+from screening.analysis.referral import judge_photograph
 from screening.imaging.photograph import Photograph
-from screening.results import PhotographResult, Thresholds
+from screening.results import Outcome, PhotographResult, Thresholds
 
-THRESHOLDS = Thresholds(score=0.5, vcdr=0.7, rim=0.1, asymmetry=0.2)
+THRESHOLDS = Thresholds(score=0.5, vcdr=0.7, rim=0.1, asymmetry=0.2, likely=0.8)
 BLANK = Photograph.from_array(np.zeros((8, 8, 3), np.uint8))
 
 
@@ -22,5 +22,5 @@ def measures_of(vcdr=0.4, score=0.1, cup_shift=0.0):
 
 
 def measured(eye, vcdr=0.4, score=0.1, **fields):
-    measures = measures_of(vcdr, score)
-    return PhotographResult(*judge_eye(measures, THRESHOLDS), eye=eye, measures=measures, **fields)
+    unjudged = PhotographResult(Outcome.UNGRADABLE, (), eye=eye, **fields)
+    return judge_photograph(unjudged, measures_of(vcdr, score), THRESHOLDS)
