@@ -1,7 +1,8 @@
 """The outcome, its reasons and the next step: what a reader takes in first."""
 
 from screening.report.content import StudyReport
-from screening.report.page import Box, Page, Text, listed
+from screening.report.layout import Align, Box, Colour, Text, listed
+from screening.report.page import Page
 from screening.results import Outcome
 
 _BAND = 32
@@ -30,7 +31,7 @@ def draw_banner(page: Page, box: Box, report: StudyReport) -> float:
         page.rectangle(box.above(box.y + _BAND), fill=kind)
     page.rectangle(frame, kind, 0.8 if kind == "no_referral" else 2, dash=(7, 4) if kind == "incomplete" else ())
 
-    colour = "paper" if solid else kind
+    colour = Colour.PAPER if solid else kind
     _sign(page, kind, inner.x + 9, box.y + 17, colour)
     page.write(Text(headline, 19, True, colour), inner.x + 27, box.y + 23.5, inner.width - 27)
     page.put(then, inner.x, page.put(why, inner.x, top) + 3)
@@ -42,8 +43,8 @@ def _sign(page: Page, kind: str, x: float, y: float, colour: str) -> None:
     if kind == "no_referral":
         page.line([(x - 8, y), (x - 2.5, y + 6), (x + 8, y - 7)], colour, 2.8)
     elif kind == "refer":
-        page.line([(x, y - 10), (x + 10, y + 7.5), (x - 10, y + 7.5)], colour, 1, fill=colour)
-        page.write(Text("!", 14, True, kind), x, y + 5.8, align=1)
+        page.polygon([(x, y - 10), (x + 10, y + 7.5), (x - 10, y + 7.5)], colour)
+        page.write(Text("!", 14, True, kind), x, y + 5.8, align=Align.CENTRE)
     else:
-        page.line([(x, y - 10.5), (x + 10.5, y), (x, y + 10.5), (x - 10.5, y)], colour, 1, fill=colour)
-        page.write(Text("?", 13, True, "paper"), x, y + 4.6, align=1)
+        page.polygon([(x, y - 10.5), (x + 10.5, y), (x, y + 10.5), (x - 10.5, y)], colour)
+        page.write(Text("?", 13, True, Colour.PAPER), x, y + 4.6, align=Align.CENTRE)

@@ -5,13 +5,14 @@ from dataclasses import dataclass
 from screening.imaging.pictures import Pictures
 from screening.report.charts import GAUGE_HEIGHT, Gauge, draw_gauge, draw_rim
 from screening.report.figures import CAPTION_HEIGHT, draw_disc, draw_photograph
+from screening.report.layout import Align, Box, Colour, Text
 from screening.report.numbers import against
-from screening.report.page import Box, Page, Text
+from screening.report.page import Page
 from screening.report.trend import Trend, draw_trend
 from screening.results import Eye, Measures, Outcome, PhotographResult, Thresholds
 
 EYE_NAMES = {Eye.RIGHT: "right_eye", Eye.LEFT: "left_eye", None: "unknown_eye"}
-_TAG_COLOURS: dict[Outcome | None, str] = {Outcome.REFER: "refer", Outcome.NO_REFERRAL: "muted"}
+_TAG_COLOURS: dict[Outcome | None, Colour] = {Outcome.REFER: Colour.REFER, Outcome.NO_REFERRAL: Colour.MUTED}
 _GAP = 6
 _HEADING = 24
 _RIM_HEIGHT = 62, 100
@@ -45,22 +46,22 @@ def draw_panel(page: Page, box: Box, panel: Panel, thresholds: Thresholds) -> fl
 def _heading(page: Page, box: Box, panel: Panel) -> None:
     """The tag is solid for a referral, dashed for an eye without a result, and plain otherwise."""
     say, outcome = page.style.say, panel.result.outcome if panel.result else None
-    colour = "muted" if panel.overruled else _TAG_COLOURS.get(outcome, "incomplete")
+    colour = Colour.MUTED if panel.overruled else _TAG_COLOURS.get(outcome, Colour.INCOMPLETE)
     words = say("eye_overruled" if panel.overruled else f"eye_{outcome or 'missing'}")
-    tag = Text(words, 8.5, True, "paper" if colour == "refer" else colour)
+    tag = Text(words, 8.5, True, Colour.PAPER if colour == Colour.REFER else colour)
     width = min(page.width(tag) + 12, box.width * 0.5)
     frame = Box(box.right - width, box.y + 2, width, 15)
-    dash = (3, 2) if colour == "incomplete" else ()
-    page.rectangle(frame, colour, 1 if dash else 0.5, dash, fill=colour if colour == "refer" else "")
-    page.write(tag, frame.x + width / 2, frame.y + 10.7, width - 8, align=1)
+    dash = (3, 2) if colour == Colour.INCOMPLETE else ()
+    page.rectangle(frame, colour, 1 if dash else 0.5, dash, fill=colour if colour == Colour.REFER else None)
+    page.write(tag, frame.x + width / 2, frame.y + 10.7, width - 8, align=Align.CENTRE)
     page.write(Text(say(EYE_NAMES[panel.eye]), 13, True), box.x, box.y + 14.5, box.width - width - 6)
 
 
 def _missing(page: Page, box: Box) -> float:
     frame = box.above(box.y + _side(box))
-    page.rectangle(frame, fill="wash")
+    page.rectangle(frame, fill=Colour.WASH)
     block = page.set([Text(page.style.say("missing_text"), 10, True)], frame.width - 24, frame.height - 12)
-    page.put(block, frame.x + frame.width / 2, frame.y + (frame.height - block.height) / 2, align=1)
+    page.put(block, frame.x + frame.width / 2, frame.y + (frame.height - block.height) / 2, align=Align.CENTRE)
     return frame.bottom
 
 
@@ -110,7 +111,7 @@ def _wide(page: Page, box: Box, panel: Panel, result: PhotographResult, threshol
 
 
 def _vcdr(page: Page, measures: Measures, thresholds: Thresholds) -> list[Text]:
-    colour = "refer" if measures.vcdr >= thresholds.vcdr else "ink"
+    colour = Colour.REFER if measures.vcdr >= thresholds.vcdr else Colour.INK
     return [
         Text(page.style.say("vcdr_short"), 9, True),
         Text(against(measures.vcdr, thresholds.vcdr), 28, True, colour),
@@ -124,7 +125,7 @@ def _remarks(page: Page, panel: Panel, result: PhotographResult) -> list[Text]:
     if result.quality is not None:
         remarks += [
             Text(f"{say('quality')} {result.quality:.2f}", 9, True),
-            Text(say("out_of_one"), 7.5, colour="muted"),
+            Text(say("out_of_one"), 7.5, colour=Colour.MUTED),
         ]
     return remarks + _side_notes(page, result)
 
@@ -133,7 +134,7 @@ def _side_notes(page: Page, result: PhotographResult) -> list[Text]:
     say = page.style.say
     looks = say(f"looks_{result.eye_inferred.name.lower()}") if result.eye_inferred else ""
     if result.eye_conflict:
-        return [Text(f"{say('conflict')} {looks}", 9, True, "refer")]
+        return [Text(f"{say('conflict')} {looks}", 9, True, Colour.REFER)]
     return [] if result.eye else [Text(f"{say('unlabelled')} {looks}", 9)]
 
 
@@ -154,7 +155,9 @@ def _rim(page: Page, box: Box, result: PhotographResult, measures: Measures, thr
 def _explanation(page: Page, box: Box, result: PhotographResult) -> float:
     """Why there is no result. It has no number, since any would be read as one."""
     lead = (
-        [Text(page.style.say("not_measured"), 11, True, "incomplete")] if result.outcome == Outcome.UNGRADABLE else []
+        [Text(page.style.say("not_measured"), 11, True, Colour.INCOMPLETE)]
+        if result.outcome == Outcome.UNGRADABLE
+        else []
     )
     lines = [*lead, *(Text(reason.text, 10) for reason in result.reasons), *_side_notes(page, result)]
     return page.put(page.set(lines, box.width, box.height), box.x, box.y)

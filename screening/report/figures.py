@@ -1,12 +1,12 @@
 """An eye's three pictures. Outlines are vectors, light with a black edge, so that any printer shows them."""
 
-from collections.abc import Sequence
 
 import numpy as np
 
 from screening.imaging.photograph import Floats
 from screening.imaging.pictures import Picture, Pictures
-from screening.report.page import Box, Page, Text
+from screening.report.layout import Align, Box, Colour, Text
+from screening.report.page import Page
 from screening.results import Measures
 
 CAPTION_HEIGHT = 13
@@ -28,15 +28,14 @@ def draw_disc(page: Page, box: Box, pictures: Pictures | None, measures: Measure
     with page.clipped(place):
         # The diameters stand beside the disc, one on each side, where they hide nothing.
         for outline, colour, dash, x in (
-            (disc, "disc", (), disc[:, 0].min() - 0.09 * place.width),
-            (cup, "cup", (3, 2), disc[:, 0].max() + 0.09 * place.width),
+            (disc, Colour.DISC, (), disc[:, 0].min() - 0.09 * place.width),
+            (cup, Colour.CUP, (3, 2), disc[:, 0].max() + 0.09 * place.width),
         ):
             top, bottom = outline[outline[:, 1].argmin()], outline[outline[:, 1].argmax()]
-            for end in (top, bottom):
-                page.line([end, (x, end[1])], colour, 0.4, dash=(0.8, 1.2))
-            _edged(page, [*outline.tolist(), outline[0]], colour, weight, dash)
+            page.lines([[end, (x, end[1])] for end in (top, bottom)], colour, 0.4, dash=(0.8, 1.2))
+            page.lines([[*outline.tolist(), outline[0]]], colour, weight, dash, cased=True)
             bracket = [(x - 3, top[1]), (x + 3, top[1]), (x, top[1]), (x, bottom[1]), (x - 3, bottom[1])]
-            _edged(page, [*bracket, (x + 3, bottom[1])], colour, weight, ())
+            page.lines([[*bracket, (x + 3, bottom[1])]], colour, weight, cased=True)
 
 
 def on_page(picture: Picture, place: Box, stored: Floats) -> Floats:
@@ -44,18 +43,13 @@ def on_page(picture: Picture, place: Box, stored: Floats) -> Floats:
     return (picture.points(stored) + 0.5) * place.width / picture.size[0] + (place.x, place.y)
 
 
-def _edged(page: Page, points: Sequence[Sequence[float]], colour: str, width: float, dash: Sequence[float]) -> None:
-    page.line(points, "black", width + 0.8, dash)
-    page.line(points, colour, width, dash)
-
-
 def _draw(page: Page, box: Box, picture: Picture | None, caption: str, absent: str) -> Box:
     say = page.style.say
     if picture is None:
-        page.rectangle(box, fill="wash")
-        note = Text(say(absent), 8, colour="muted")
-        page.write(note, box.x + box.width / 2, box.y + box.height / 2 + 3, box.width - 8, align=1)
+        page.rectangle(box, fill=Colour.WASH)
+        note = Text(say(absent), 8, colour=Colour.MUTED)
+        page.write(note, box.x + box.width / 2, box.y + box.height / 2 + 3, box.width - 8, align=Align.CENTRE)
         return box
-    page.rectangle(box, fill="black")
-    page.write(Text(say(caption), 7, colour="muted"), box.x, box.bottom + 8.5, box.width)
+    page.rectangle(box, fill=Colour.BLACK)
+    page.write(Text(say(caption), 7, colour=Colour.MUTED), box.x, box.bottom + 8.5, box.width)
     return page.jpeg(picture.jpeg, box)

@@ -1,9 +1,9 @@
 """Which font prints each character, and what stands in for one that none can."""
 
-import threading
+import re
 import unicodedata
 from dataclasses import dataclass, field
-from functools import cache, lru_cache
+from functools import cache
 from itertools import groupby
 from pathlib import Path
 
@@ -12,6 +12,11 @@ from reportlab.pdfbase.ttfonts import TTFont
 
 from screening.assets import asset_folder
 from screening.errors import UsageError
+
+MARK = "[U+"
+"""What begins the number that stands in for a character."""
+_HINTS = re.compile("[\u00ad\u200b-\u200f\u2060\ufe00-\ufe0f\ufeff]")
+"""Soft hyphens, joiners and the like. They come with pasted text, have no shape, and do not change what it says."""
 
 
 @dataclass(frozen=True)
@@ -22,11 +27,15 @@ class Typeface:
     _advances: dict[str, float] = field(default_factory=dict, compare=False)
 
     def printable(self, text: str) -> str:
-        """One line in which each character that would be lost or misprinted is replaced by its number."""
-        line = " ".join(unicodedata.normalize("NFC", text).split())
+        """Return the text as one line, with the number of each character that would be lost or misprinted."""
+        line = _plain(text)
         if line.isascii() and line.isprintable():
             return line
-        return "".join(char if self._font(char) else f"[U+{ord(char):04X}]" for char in line)
+        return "".join(char if self._font(char) else f"{MARK}{ord(char):04X}]" for char in line)
+
+    def unprintable(self, text: str) -> str:
+        """Return the characters that would be printed as their numbers, each once."""
+        return "".join(char for char in dict.fromkeys(_plain(text)) if not self._font(char))
 
     def runs(self, line: str) -> list[tuple[TTFont, str]]:
         """Split a printable line by font."""
@@ -35,7 +44,7 @@ class Typeface:
         return [(font or self.fonts[0], "".join(chars)) for font, chars in groupby(line, self._font)]
 
     def width(self, line: str) -> float:
-        """Of a printable line at size 1."""
+        """Return the width of a printable line at size 1."""
         return sum(self.advances(line))
 
     def advances(self, line: str) -> list[float]:
@@ -51,10 +60,14 @@ class Typeface:
         return next((font for font in self.fonts if font.face.charToGlyph.get(ord(char))), None)
 
 
-def _needs_shaping(char: str) -> bool:
-    """Set glyph by glyph, right-to-left scripts come out backwards and Indic vowel signs out of place.
+def _plain(text: str) -> str:
+    return " ".join((text if text.isascii() else unicodedata.normalize("NFC", _HINTS.sub("", text))).split())
 
-    Controls and other invisible characters would vanish.
+
+def _needs_shaping(char: str) -> bool:
+    """Whether a character cannot be set glyph by glyph.
+
+    Right-to-left scripts would come out backwards, Indic vowel signs out of place, and controls not at all.
     """
     is_accent = "\u0300" <= char <= "\u036f"
     category = unicodedata.category(char)[0]
@@ -72,24 +85,11 @@ def load_typeface(weight: str, fallback: Path | None) -> Typeface:
 def _register(path: Path) -> TTFont:
     try:
         with path.open("rb") as file:
-            font = TTFont(str(path), file, asciiReadable=True)
+            font = TTFont(str(path), file, asciiReadable=False)
     except Exception as error:  # noqa: BLE001 (ReportLab raises whatever its parser trips over)
         raise UsageError(
             f"The font {path} cannot be used ({error}). `[report] fallback_font` takes a .ttf or .ttc file with "
             "TrueType outlines."
         ) from None
-    _keep_subsets(font)
     registerFont(font)
     return font
-
-
-def _keep_subsets(font: TTFont) -> None:
-    """Most reports embed the same subset: ASCII and a few signs. ReportLab cuts it anew, and not safely in threads."""
-    cut, lock = font.face.makeSubset, threading.Lock()
-
-    @lru_cache(maxsize=64)
-    def subset(codes: tuple[int, ...]) -> bytes:
-        with lock:
-            return cut(codes)
-
-    font.face.makeSubset = lambda codes: subset(tuple(codes))

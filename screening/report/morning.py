@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from datetime import date, datetime
 from itertools import accumulate
 
+from screening.report.layout import Align, Box, Colour, Text
 from screening.report.letterhead import MARGINS, draw_letterhead
-from screening.report.page import Box, Page, Text
+from screening.report.page import Page
 from screening.report.study import display_name
 from screening.report.style import load_style
 from screening.results import Identity
@@ -72,10 +73,10 @@ def _account(page: Page, run: LastRun) -> list[Text]:
         Text(say("list_images", total=sum(run.images.values()), **run.images), 8.5),
     ]
     if run.finished_at is None:
-        return [Text(say("list_unfinished"), 10, True, "refer"), *lines]
+        return [Text(say("list_unfinished"), 10, True, Colour.REFER), *lines]
     lines.insert(0, Text(say("list_run", time=style.moment(run.finished_at)), 8.5))
     if run.problems:
-        lines[:0] = [Text(say("list_problems"), 10, True, "refer"), *(Text(each, 8.5) for each in run.problems)]
+        lines[:0] = [Text(say("list_problems"), 10, True, Colour.REFER), *(Text(each, 8.5) for each in run.problems)]
     return lines
 
 
@@ -101,13 +102,15 @@ class _Sheets:
         self._make_room(42 + _MAX_ROW_HEIGHT * bool(part.entries))
         page, solid = self.page, part.section == "referral"
         band = Box(self._room.x, self._room.y + 10, self._room.width, 19)
-        page.rectangle(band, fill="refer" if solid else "wash")
-        heading = Text(page.style.say(f"list_{part.section}", count=part.count), 11, True, "paper" if solid else "ink")
+        page.rectangle(band, fill=Colour.REFER if solid else Colour.WASH)
+        heading = Text(
+            page.style.say(f"list_{part.section}", count=part.count), 11, True, Colour.PAPER if solid else Colour.INK
+        )
         page.write(heading, band.x + 6, band.y + 13.5, band.width - 12)
         self._room = self._room.below(band.bottom)
         if part.entries:
             for name, (x, width) in zip(_COLUMNS, self._columns, strict=True):
-                page.write(Text(page.style.say(f"list_{name}"), 7, colour="muted"), x, band.bottom + 9.5, width)
+                page.write(Text(page.style.say(f"list_{name}"), 7, colour=Colour.MUTED), x, band.bottom + 9.5, width)
             self._room = self._room.below(band.bottom + 13)
             page.rule(self._room, self._room.y)
 
@@ -143,10 +146,10 @@ class _Sheets:
     def _end(self) -> None:
         page, say, box = self.page, self.page.style.say, self.page.box.inset(*MARGINS)
         made = say("list_page", time=page.style.moment(self._created), page=self._count)
-        taken = page.write(Text(made, 7, colour="muted"), box.right, box.bottom - 2, box.width * 0.35, align=2)
-        page.write(Text(say("list_foot"), 7, colour="muted"), box.x, box.bottom - 2, box.width - taken - 8)
+        taken = page.write(Text(made, 7, colour=Colour.MUTED), box.right, box.bottom - 2, box.width * 0.35, Align.RIGHT)
+        page.write(Text(say("list_foot"), 7, colour=Colour.MUTED), box.x, box.bottom - 2, box.width - taken - 8)
         notice = " ".join([say("disclaimer"), *[say("marked")] * page.marked])
-        page.write(Text(notice, 7, colour="muted"), box.x, box.bottom - 12, box.width)
+        page.write(Text(notice, 7, colour=Colour.MUTED), box.x, box.bottom - 12, box.width)
 
 
 def _cells(page: Page, entry: Entry) -> list[list[Text]]:
@@ -162,5 +165,5 @@ def _cells(page: Page, entry: Entry) -> list[list[Text]]:
         [Text(name, 9, True), Text(known_as, 7.5)],
         [Text(day(identity.study_date), 8), Text(identity.accession_number, 7.5)],
         [Text(", ".join("\u2013" if vcdr is None else f"{vcdr:.2f}" for vcdr in entry.vcdrs), 8)],
-        [Text(" ".join([*signed, *entry.reasons]), 7.5), Text(entry.file_name or "", 6.5, colour="muted")],
+        [Text(" ".join([*signed, *entry.reasons]), 7.5), Text(entry.file_name or "", 6.5, colour=Colour.MUTED)],
     ]

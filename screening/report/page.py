@@ -1,94 +1,53 @@
-"""A PDF page, drawn in points from its top left corner. Text is only ever drawn, never parsed as markup."""
+"""A PDF that is drawn page by page with ReportLab. Text is only ever drawn, never parsed as markup."""
 
+import threading
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import UTC, datetime
 from io import BytesIO
 from itertools import accumulate
-from typing import Literal, Self
 
+from PIL import Image
 from reportlab import rl_config
 from reportlab.lib.utils import ImageReader
 from reportlab.pdfgen.canvas import Canvas
+from reportlab.pdfgen.pathobject import PDFPathObject
 
-from screening.report.fonts import Typeface
+from screening.report.fonts import MARK, Typeface
+from screening.report.layout import LEADING, Align, Block, Box, Colour, Text
 from screening.report.style import Style
 
-# ASCII85 makes every stream a quarter longer and is encoded in Python; ReportLab has only this switch for it.
+# ASCII85 would make every stream a quarter longer. ReportLab has this setting for the process, and none for a canvas.
 rl_config.useA85 = False
 
-LEADING = 1.28
 MIN_SIZE = 5.5
 CUT = " […]"
 _LONGEST_LINE = 600
 """In characters: more than fit across a page."""
+_EMBEDDING_FONTS = threading.Lock()
+"""All documents share a font's file and the position in it."""
 
-
-@dataclass(frozen=True)
-class Box:
-    x: float
-    y: float
-    width: float
-    height: float
-
-    @property
-    def right(self) -> float:
-        return self.x + self.width
-
-    @property
-    def bottom(self) -> float:
-        return self.y + self.height
-
-    def below(self, y: float) -> Self:
-        return replace(self, y=y, height=self.bottom - y)
-
-    def above(self, y: float) -> Self:
-        return replace(self, height=y - self.y)
-
-    def inset(self, x: float, y: float = 0) -> Self:
-        return replace(self, x=self.x + x, y=self.y + y, width=self.width - 2 * x, height=self.height - 2 * y)
-
-    def columns(self, count: int, gap: float) -> list[Self]:
-        width = (self.width - gap * (count - 1)) / count
-        return [replace(self, x=self.x + i * (width + gap), width=width) for i in range(count)]
-
-
-@dataclass(frozen=True)
-class Text:
-    words: str
-    size: float
-    bold: bool = False
-    colour: str = "ink"
-
-
-def listed(entries: Sequence[str], size: float, most: int) -> list[Text]:
-    """A line each; more than `most` run on in one paragraph, which reads better than tiny lines."""
-    return [Text(words, size) for words in (entries if len(entries) <= most else [" \u2022 ".join(entries)])]
-
-
-@dataclass(frozen=True)
-class Block:
-    """Printable lines that fit the room they were set for."""
-
-    lines: tuple[Text, ...]
-
-    @property
-    def height(self) -> float:
-        return LEADING * sum(line.size for line in self.lines)
+Points = Iterable[Sequence[float]]
 
 
 class _Jpeg(ImageReader):
-    """ReportLab decodes a picture just to name it by its hash. The JPEG's own bytes serve as well."""
+    """A JPEG that is embedded as it is. ReportLab needs pixels only to name it, so it gets those of a thumbnail."""
 
-    _dataA = None
+    def __init__(self, data: bytes) -> None:
+        thumbnail = Image.open(BytesIO(data))
+        self.data, self.size = data, thumbnail.size
+        thumbnail.draft("RGB", (1, 1))
+        super().__init__(thumbnail)
 
-    def getRGBData(self) -> bytes:
-        return self.fp.getvalue()
+    def jpeg_fh(self) -> BytesIO:
+        return BytesIO(self.data)
 
 
 class Page:
+    """The page that is being drawn. Lengths are in points from its top left corner."""
+
     def __init__(self, style: Style) -> None:
         self.style = style
         self.box = Box(0, 0, *style.paper)
@@ -97,116 +56,153 @@ class Page:
         font = style.regular.fonts[0].fontName
         self._canvas = Canvas(None, pagesize=style.paper, invariant=True, pageCompression=True, initialFontName=font)
         self._canvas.setLineJoin(1)
+        self._jpegs: dict[bytes, _Jpeg] = {}
 
     def turn(self) -> None:
         """Go on drawing on a further page."""
         self._canvas.showPage()
+        self._canvas.setLineJoin(1)
 
     def finish(self, title: str, created: datetime) -> bytes:
-        """The metadata holds no identity, since indexers copy it."""
+        """Return the PDF. Its metadata holds no identity, since indexers copy it."""
         self._canvas.setTitle(title)
         self._canvas.setAuthor(self.style.site_name)
         self._canvas.setSubject("")
         self._canvas.setCreator("screening")
         self._canvas.setDateFormatter(lambda *_: f"D:{created.astimezone(UTC):%Y%m%d%H%M%S}Z")
-        return self._canvas.getpdfdata()
+        with _EMBEDDING_FONTS:
+            return self._canvas.getpdfdata()
 
     def width(self, text: Text) -> float:
         face = self._face(text)
         return face.width(face.printable(text.words)) * text.size
 
-    def write(self, text: Text, x: float, y: float, room: float | None = None, align: Literal[0, 1, 2] = 0) -> float:
-        """Write one line on the baseline `y`, shrunk to `room`, starting (0), centred (1) or ending (2) at `x`.
-
-        Returns its width.
-        """
-        width = self.width(text)
+    def write(self, text: Text, x: float, y: float, room: float | None = None, align: Align = Align.LEFT) -> float:
+        """Write one line on the baseline `y`, shrunk to `room`, and return its width."""
+        face = self._face(text)
+        text = Text(face.printable(text.words), text.size, text.bold, text.colour)
+        width = face.width(text.words) * text.size
         if room is not None and width > room:
             text = self.set([text], room, LEADING * text.size, single=True).lines[0]
             width = self.width(text)
-        face, document = self._face(text), self._canvas._doc
-        line = face.printable(text.words)
-        self.marked |= "[U+" in line
-        # As reportlab.pdfbase.ttfonts describes it. A text object would measure and escape every character again.
-        runs = " ".join(
-            f"{font.getSubsetInternalName(subset, document)} {text.size:.2f} Tf <{codes.hex()}> Tj"
-            for font, run in face.runs(line)
-            for subset, codes in font.splitString(run, document)
-        )
-        start = f"{x - width * align / 2:.2f} {self.box.height - y:.2f}"
-        self._canvas.addLiteral(f"BT {self.style.colours[text.colour]} rg {start} Td {runs} ET")
+        self._draw_line(text, x - width * align.value, y)
         return width
 
     def set(self, paragraphs: Sequence[Text], width: float, height: float, single: bool = False) -> Block:
         """Wrap paragraphs, shrinking them until they fit. What is too long even then ends in a visible mark."""
         sized, most = paragraphs, 1 if single else None
         while True:
-            lines = [line for text in sized for line in self._wrap(text, width)]
+            lines = [line for text in sized for line in self.wrap(text, width)]
             if lines[:most] == lines and Block(tuple(lines)).height <= height + 0.01:
                 return Block(tuple(lines))
             if all(text.size <= MIN_SIZE for text in sized):
                 break
             sized = [replace(text, size=max(text.size * 0.93, min(text.size, MIN_SIZE))) for text in sized]
         *lines, last = lines[: most or max(int(height / (LEADING * MIN_SIZE)), 1)]
-        last = next(self._wrap(last, width - self.width(replace(last, words=CUT)) - last.size))
+        last = next(self.wrap(last, width - self.width(replace(last, words=CUT)) - last.size))
         return Block((*lines, replace(last, words=last.words + CUT)))
 
-    def put(self, block: Block, x: float, y: float, align: Literal[0, 1, 2] = 0) -> float:
+    def wrap(self, text: Text, width: float) -> Iterator[Text]:
+        """Break a text into lines: at spaces, and anywhere in a word that is longer than the line, as Chinese is."""
+        face = self._face(text)
+        rest, room = face.printable(text.words), width / text.size
+        while rest:
+            end = bisect_right([*accumulate(face.advances(rest[:_LONGEST_LINE]))], room)
+            if end < len(rest):
+                end = max(rest.rfind(" ", 0, end + 1), 0) or max(rest.rfind(MARK, 0, end + 3), 0) or max(end, 1)
+            yield Text(rest[:end], text.size, text.bold, text.colour)
+            rest = rest[end:].lstrip()
+
+    def put(self, block: Block, x: float, y: float, align: Align = Align.LEFT) -> float:
         """Draw a block from its top at `y`, and return its bottom."""
         for line in block.lines:
-            self.write(line, x, y + line.size, align=align)
+            self._draw_line(line, x - (align.value and align.value * self.width(line)), y + line.size)
             y += LEADING * line.size
         return y
 
-    def line(
-        self, points: Iterable[Sequence[float]], colour: str, width: float, dash: Sequence[float] = (), fill: str = ""
+    def line(self, points: Points, colour: Colour, width: float, dash: Sequence[float] = ()) -> None:
+        self.lines([points], colour, width, dash)
+
+    def lines(
+        self, strokes: Iterable[Points], colour: Colour, width: float, dash: Sequence[float] = (), cased: bool = False
     ) -> None:
-        """A line through points; with `fill`, a filled polygon. An empty colour draws no line."""
-        canvas, height = self._canvas, self.box.height
-        path = " l ".join(f"{x:.2f} {height - y:.2f}" for x, y in points).replace(" l ", " m ", 1)
-        colours = " ".join(f"{self.style.colours[name]} {use}" for name, use in ((fill, "rg"), (colour, "RG")) if name)
-        paint = ("b" if colour else "f") if fill else "S"
-        canvas.addLiteral(f"{colours} {width:g} w [{' '.join(map(str, dash))}] 0 d {path} l {paint}")
+        """Draw several lines alike. A `cased` line has a black edge, so that it shows on any picture."""
+        path = self._path(strokes)
+        if cased:
+            self._paint(path, None, Colour.BLACK, width + 0.8, dash)
+        self._paint(path, None, colour, width, dash)
+
+    def polygon(self, corners: Points, fill: Colour, edge: Colour | None = None, width: float = 0.5) -> None:
+        path = self._path([corners])
+        path.close()
+        self._paint(path, fill, edge, width, ())
 
     def rectangle(
-        self, box: Box, colour: str = "", width: float = 0.5, dash: Sequence[float] = (), fill: str = ""
+        self,
+        box: Box,
+        edge: Colour | None = None,
+        width: float = 0.5,
+        dash: Sequence[float] = (),
+        fill: Colour | None = None,
     ) -> None:
-        corners = [(box.x, box.y), (box.right, box.y), (box.right, box.bottom), (box.x, box.bottom), (box.x, box.y)]
-        self.line(corners, colour, width, dash, fill)
+        self._paint(self._frame(box), fill, edge, width, dash)
 
-    def rule(self, box: Box, y: float, colour: str = "rule", width: float = 0.5) -> None:
+    def rule(self, box: Box, y: float, colour: Colour = Colour.RULE, width: float = 0.5) -> None:
         self.line([(box.x, y), (box.right, y)], colour, width)
 
-    def jpeg(self, data: bytes, box: Box, anchor: str = "c") -> Box:
-        """Embed a JPEG as it is, as large as fits without distortion, centred or ("w") at the left. Returns where."""
-        image = _Jpeg(BytesIO(data))
-        columns, rows = image.getSize()
+    def jpeg(self, data: bytes, box: Box, align: Align = Align.CENTRE) -> Box:
+        """Embed a JPEG as large as fits in `box` without distortion, and return where it lies."""
+        image = self._jpegs[data] = self._jpegs.get(data) or _Jpeg(data)
+        columns, rows = image.size
         scale = min(box.width / columns, box.height / rows)
         width, height = columns * scale, rows * scale
-        x = box.x + (box.width - width) / 2 * (anchor == "c")
-        place = Box(x, box.y + (box.height - height) / 2, width, height)
+        place = Box(box.x + (box.width - width) * align.value, box.y + (box.height - height) / 2, width, height)
         self._canvas.drawImage(image, place.x, self.box.height - place.bottom, width, height)
         return place
 
     @contextmanager
     def clipped(self, box: Box) -> Iterator[None]:
+        """Hide whatever is drawn outside `box` meanwhile."""
         self._canvas.saveState()
-        path = self._canvas.beginPath()
-        path.rect(box.x, self.box.height - box.bottom, box.width, box.height)
-        self._canvas.clipPath(path, stroke=0)
+        self._canvas.clipPath(self._frame(box), stroke=0)
         yield
         self._canvas.restoreState()
 
     def _face(self, text: Text) -> Typeface:
         return self.style.bold if text.bold else self.style.regular
 
-    def _wrap(self, text: Text, width: float) -> Iterator[Text]:
-        """Break at spaces, and anywhere in a word that is longer than the line, as Chinese is."""
-        face = self._face(text)
-        rest, room = face.printable(text.words), width / text.size
-        while rest:
-            end = bisect_right([*accumulate(face.advances(rest[:_LONGEST_LINE]))], room)
-            if end < len(rest):
-                end = max(rest.rfind(" ", 0, end + 1), 0) or max(rest.rfind("[U+", 0, end + 3), 0) or max(end, 1)
-            yield Text(rest[:end], text.size, text.bold, text.colour)
-            rest = rest[end:].lstrip()
+    def _draw_line(self, line: Text, x: float, y: float) -> None:
+        self.marked |= MARK in line.words
+        pen = self._canvas.beginText(x, self.box.height - y)
+        pen.setFillColor(self.style.colours[line.colour])
+        runs = self._face(line).runs(line.words)
+        for font, run in runs:
+            pen.setFont(font.fontName, line.size)
+            # textOut measures the run to move past it, which a line in one font does not need.
+            (pen.textOut if len(runs) > 1 else pen.textLine)(run)
+        self._canvas.drawText(pen)
+
+    def _path(self, strokes: Iterable[Points]) -> PDFPathObject:
+        path, height = self._canvas.beginPath(), self.box.height
+        for first, *rest in strokes:
+            path.moveTo(first[0], height - first[1])
+            for x, y in rest:
+                path.lineTo(x, height - y)
+        return path
+
+    def _frame(self, box: Box) -> PDFPathObject:
+        path = self._canvas.beginPath()
+        path.rect(box.x, self.box.height - box.bottom, box.width, box.height)
+        return path
+
+    def _paint(
+        self, path: PDFPathObject, fill: Colour | None, edge: Colour | None, width: float, dash: Sequence[float]
+    ) -> None:
+        canvas = self._canvas
+        if fill:
+            canvas.setFillColor(self.style.colours[fill])
+        if edge:
+            canvas.setStrokeColor(self.style.colours[edge])
+            canvas.setLineWidth(width)
+            canvas.setDash(list(dash))
+        canvas.drawPath(path, stroke=bool(edge), fill=bool(fill))

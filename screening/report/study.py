@@ -7,9 +7,10 @@ from importlib.metadata import version
 from screening.report.banner import draw_banner
 from screening.report.content import StudyReport
 from screening.report.eye import EYE_NAMES, Panel, draw_panel
+from screening.report.layout import Box, Colour, Text, listed
 from screening.report.letterhead import MARGINS, draw_letterhead
 from screening.report.numbers import against, limit
-from screening.report.page import Box, Page, Text, listed
+from screening.report.page import Page
 from screening.report.style import load_style
 from screening.report.trend import describe_trend
 from screening.results import Eye, Outcome, PhotographResult, StudyOutcome
@@ -51,7 +52,7 @@ def _identity(page: Page, box: Box, report: StudyReport) -> float:
     """Returns its bottom."""
     say, day, identity = page.style.say, page.style.day, report.identity
     name = display_name(identity.patient_name) or report.source
-    heading = Text(name or say("no_name"), 16, True, "ink" if name else "muted")
+    heading = Text(name or say("no_name"), 16, True, Colour.INK if name else Colour.MUTED)
     top = page.put(page.set([heading], box.width, 30), box.x, box.y) + 2
     if report.lone_photograph:
         return top - 4
@@ -66,8 +67,8 @@ def _identity(page: Page, box: Box, report: StudyReport) -> float:
     x, bottom = box.x, top
     for label, value, share in fields:
         room = box.width * share - 6
-        page.write(Text(label, 7.5, colour="muted"), x, top + 7, room)
-        text = Text(value, 10.5, True) if value.strip() else Text(say("not_given"), 10.5, colour="muted")
+        page.write(Text(label, 7.5, colour=Colour.MUTED), x, top + 7, room)
+        text = Text(value, 10.5, True) if value.strip() else Text(say("not_given"), 10.5, colour=Colour.MUTED)
         bottom = max(bottom, page.put(page.set([text], room, 24), x, top + 9))
         x += box.width * share
     return bottom
@@ -102,10 +103,10 @@ def _notes(page: Page, report: StudyReport) -> list[Text]:
         notes = [Text(say("no_asymmetry"), 9)]
     else:
         words = say("asymmetry", value=against(study.asymmetry, threshold), threshold=limit(threshold))
-        notes = [Text(words, 9.5, True, "refer") if study.asymmetry >= threshold else Text(words, 9)]
+        notes = [Text(words, 9.5, True, Colour.REFER) if study.asymmetry >= threshold else Text(words, 9)]
     for trend in report.trends:
         words = describe_trend(page.style, trend, say(EYE_NAMES[trend.eye]))
-        notes.append(Text(words, 8.5, True, "refer") if trend.direction == "rise" else Text(words, 8.5))
+        notes.append(Text(words, 8.5, True, Colour.REFER) if trend.direction == "rise" else Text(words, 8.5))
     if not report.trends:
         notes.append(Text(say("no_trend"), 9))
     shown = (study.right, study.left, study.unknown)
@@ -158,7 +159,7 @@ def _foot(page: Page, box: Box, report: StudyReport) -> float:
     if page.marked:
         small.append(say("marked"))
     bold = [Text(words, 8, True) for words in (_review_state(page, report), say("disclaimer"))]
-    block = page.set([*bold, *(Text(words, 7.5, colour="muted") for words in small)], box.width, 76)
+    block = page.set([*bold, *(Text(words, 7.5, colour=Colour.MUTED) for words in small)], box.width, 76)
     top = box.bottom - block.height
     page.rule(box, top - 4)
     page.put(block, box.x, top)

@@ -9,13 +9,14 @@ from functools import cache
 from pathlib import Path
 
 from PIL import Image, ImageOps
-from reportlab.lib.colors import HexColor
+from reportlab.lib.colors import Color, HexColor
 from reportlab.lib.pagesizes import A4, LETTER
 
 from screening.assets import asset_folder
 from screening.errors import UsageError
 from screening.imaging.pictures import small_jpeg
 from screening.report.fonts import Typeface, load_typeface
+from screening.report.layout import Colour
 from screening.settings.report import ReportSettings
 
 MAX_WORDING = 300
@@ -28,8 +29,7 @@ class Style:
     paper: tuple[float, float]
     """Width and height in points."""
     wording: Mapping[str, str]
-    colours: Mapping[str, str]
-    """Red, green and blue from 0 to 1, as PDF writes them."""
+    colours: Mapping[Colour, Color]
     regular: Typeface
     bold: Typeface
     logo: bytes | None
@@ -42,13 +42,17 @@ class Style:
         return value.strftime(self.say("date_format")) if value else ""
 
     def moment(self, value: datetime) -> str:
-        """In its own time zone."""
+        """Return a date and time, in its own time zone."""
         return f"{self.day(value)} {value:%H:%M %Z}".strip()
+
+    def unprintable(self, text: str) -> str:
+        """Return the characters of a text that a PDF would show as their numbers, each once."""
+        return self.regular.unprintable(text)
 
 
 @cache
 def load_style(settings: ReportSettings) -> Style:
-    """Raises UsageError for a file that is missing or wrong, so call it before a night's work starts."""
+    """Read a site's style. A file that is missing or wrong raises UsageError, and is read again the next time."""
     return Style(
         site_name=settings.site_name,
         paper=A4 if settings.paper == "A4" else LETTER,
@@ -90,13 +94,13 @@ def _wording(path: Path | None) -> dict[str, str]:
     return shipped | changes
 
 
-def _colours(path: Path | None) -> dict[str, str]:
+def _colours(path: Path | None) -> dict[Colour, Color]:
     shipped, changes = _tables("theme.toml", path)
     for key, value in changes.items():
         if not re.fullmatch(r"#[0-9a-fA-F]{6}", value):
             raise UsageError(f"{path}: {key} must be a colour written as #RRGGBB.")
     colours = {"paper": "#ffffff", "black": "#000000", **shipped, **changes}
-    return {key: " ".join(f"{part:.4f}" for part in HexColor(value).rgb()) for key, value in colours.items()}
+    return {colour: HexColor(colours[colour]) for colour in Colour}
 
 
 def _logo(path: Path) -> bytes:
@@ -104,6 +108,8 @@ def _logo(path: Path) -> bytes:
         with Image.open(path, formats=["PNG", "JPEG"]) as image:
             logo = ImageOps.exif_transpose(image).convert("RGBA")
     except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
-        raise UsageError(f"The logo {path} is not a readable PNG or JPEG file ({error}).") from None
+        raise UsageError(
+            f"The logo {path} is not a readable PNG or JPEG file ({error}). Check `[report] logo`."
+        ) from None
     logo.thumbnail((600, 150))
     return small_jpeg(Image.alpha_composite(Image.new("RGBA", logo.size, "white"), logo).convert("RGB"), 30_000)

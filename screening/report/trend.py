@@ -4,7 +4,8 @@ import math
 from dataclasses import dataclass
 from datetime import date
 
-from screening.report.page import Box, Page, Text
+from screening.report.layout import Align, Box, Colour, Text
+from screening.report.page import Page
 from screening.report.style import Style
 from screening.results import Eye
 
@@ -72,12 +73,18 @@ def draw_trend(page: Page, box: Box, trend: Trend, threshold: float) -> None:
         x = plot.x + plot.width * (day - first).days / max((last - first).days, 1)
         return x, plot.bottom - plot.height * (vcdr - low) / (high - low)
 
-    page.rectangle(box.above(plot.bottom), fill="wash")
-    page.line([at(first, threshold), at(last, threshold)], "refer", 0.6, dash=(2.5, 1.5))
-    page.line([at(visit.day, visit.vcdr) for visit in visits], "ink", 0.9)
+    page.rectangle(box.above(plot.bottom), fill=Colour.WASH)
+    page.line([at(first, threshold), at(last, threshold)], Colour.REFER, 0.6, dash=(2.5, 1.5))
+    page.line([at(visit.day, visit.vcdr) for visit in visits], Colour.INK, 0.9)
     for visit in visits:
-        page.line([at(visit.day, end) for end in visit.interval], "muted", 0.7)
+        page.line([at(visit.day, end) for end in visit.interval], Colour.MUTED, 0.7)
         x, y = at(visit.day, visit.vcdr)
-        page.line([(x - 2, y), (x, y - 2.4), (x + 2, y), (x, y + 2.4)], "", 0, fill="ink")
-    page.write(Text(page.style.day(first), 6, colour="muted"), box.x, box.bottom - 1, box.width / 2 - 2)
-    page.write(Text(page.style.day(last), 6, colour="muted"), box.right, box.bottom - 1, box.width / 2 - 2, align=2)
+        page.polygon([(x - 2, y), (x, y - 2.4), (x + 2, y), (x, y + 2.4)], Colour.INK)
+    page.write(Text(page.style.day(first), 6, colour=Colour.MUTED), box.x, box.bottom - 1, box.width / 2 - 2)
+    page.write(
+        Text(page.style.day(last), 6, colour=Colour.MUTED),
+        box.right,
+        box.bottom - 1,
+        box.width / 2 - 2,
+        align=Align.RIGHT,
+    )
