@@ -20,7 +20,7 @@ def list_accounts(settings: Settings) -> list[readers.Reader]:
 
 
 def add_account(settings: Settings, login: str, name: str | None, may_sign: bool, ask: Callable[[], str]) -> None:
-    """`ask` gives the password, here and below."""
+    """Make a local account, with the password that `ask` gives."""
     reader = new_reader(login, name, may_sign)
     with _accounts(settings, reader.login, exists=False) as database:
         password_hash = hash_password(ask())
@@ -29,6 +29,8 @@ def add_account(settings: Settings, login: str, name: str | None, may_sign: bool
 
 
 def change_password(settings: Settings, login: str, ask: Callable[[], str]) -> None:
+    if any(reader.login == login.lower() and reader.directory_id for reader in list_accounts(settings)):
+        raise UsageError("That person uses single sign-on. Their password is the directory's.")
     with _accounts(settings, login.lower(), exists=True) as database:
         password_hash = hash_password(ask())
         with database.writing() as connection:

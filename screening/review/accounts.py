@@ -18,6 +18,7 @@ from screening.store.database import Database
 from screening.store.readers import Reader
 
 MAX_ATTEMPTS = 5
+MAX_NAME = 60
 PAUSE_MINUTES = 15
 _PASSWORD_LENGTHS = range(12, 1025)
 _LOGIN = re.compile(r"[a-z0-9][a-z0-9._@-]{0,63}")
@@ -30,8 +31,8 @@ def new_reader(login: str, name: str | None, may_sign: bool) -> Reader:
             "A login has up to 64 letters from a to z, digits and . _ @ -, and starts with one of the first."
         )
     name = " ".join((name or "").split()) or login
-    if len(name) > 60 or not name.isprintable():
-        raise UsageError("--name takes up to 60 printable characters.")
+    if len(name) > MAX_NAME or not name.isprintable():
+        raise UsageError(f"--name takes up to {MAX_NAME} printable characters.")
     return Reader(login, name, may_sign)
 
 
@@ -42,7 +43,7 @@ def hash_password(password: str) -> str:
 
 
 def log_in(database: Database, login: str, password: str) -> str | None:
-    """A token, or None. An unknown or locked account takes as long to refuse as a wrong password."""
+    """Check a password, and return the new login's token or None. Every kind of refusal takes equally long."""
     typed = _LOGIN.fullmatch(login.strip().lower())
     login, token = typed[0] if typed else "", secrets.token_urlsafe(32)
     with database.writing() as connection:
@@ -59,10 +60,18 @@ def log_in(database: Database, login: str, password: str) -> str | None:
     return None
 
 
-def resume(database: Database, settings: ReviewSettings, token: str) -> Reader | None:
+def log_in_from_directory(database: Database, reader: Reader) -> str:
+    """Return the token of a new login for someone whom single sign-on has vouched for."""
+    token = secrets.token_urlsafe(32)
+    with database.writing() as connection:
+        readers.begin_directory_login(connection, reader, _digest(token))
+    return token
+
+
+def resume(database: Database, settings: ReviewSettings, token: str, attended: bool) -> Reader | None:
     idle, longest = timedelta(minutes=settings.idle_minutes), timedelta(hours=settings.login_hours)
     with database.writing() as connection:
-        return readers.resume_login(connection, _digest(token), idle, longest)
+        return readers.resume_login(connection, _digest(token), idle, longest, attended)
 
 
 def log_out(database: Database, reader: Reader, token: str) -> None:
@@ -70,8 +79,21 @@ def log_out(database: Database, reader: Reader, token: str) -> None:
         readers.end_login(connection, _digest(token), reader.login)
 
 
+def has_local_accounts(database: Database) -> bool:
+    with database.reading() as connection:
+        return any(reader.directory_id is None for reader in readers.list_readers(connection))
+
+
+def require_a_way_in(database: Database, settings: ReviewSettings) -> None:
+    if settings.sso is None and not has_local_accounts(database):
+        raise UsageError(
+            "Nobody could log in: there is no account. Make one with `screening readers add LOGIN`, "
+            "or set up [review.sso]."
+        )
+
+
 def _as_bytes(password: str) -> bytes:
-    """A terminal and a browser may compose the same accents differently."""
+    """Encode a password in one form, since a terminal and a browser may compose the same accents differently."""
     return unicodedata.normalize("NFKC", password).encode(errors="replace")
 
 

@@ -14,9 +14,10 @@ readers = table(
     Column("login", HeaderText, nullable=False, unique=True),
     Column("name", Text, nullable=False),
     Column("may_sign", Boolean, nullable=False),
-    Column("password_hash", Text, nullable=False),
+    Column("password_hash", Text, nullable=False),  # Empty for someone who uses single sign-on.
     Column("attempts", Integer, nullable=False, default=0),  # Since the last good one.
     Column("attempted_at", Moment),
+    Column("directory_id", HeaderText, unique=True, index=True),  # Null for a local account.
 )
 
 logins = table(
