@@ -6,6 +6,7 @@ from functools import lru_cache
 from io import BytesIO
 
 import numpy as np
+from flask import current_app
 from PIL import Image
 
 from screening.analysis.measure import measure
@@ -93,6 +94,10 @@ class Desk:
         concerns = tuple(sorted(draft.by_rules.concerns))
         review = Review(reader.name, now(), outcome, overridden, note, concerns, draft.corrections)
         sign_study(self.database, self.settings, self.judge, draft.record, review, reader.login, acknowledge)
+
+
+def desk() -> Desk:
+    return current_app.extensions["desk"]
 
 
 @lru_cache(maxsize=32)

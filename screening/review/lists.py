@@ -8,7 +8,7 @@ from flask.typing import ResponseReturnValue
 from flask_login import current_user
 from sqlalchemy import Connection
 
-from screening.review.login import desk
+from screening.review.desk import desk
 from screening.store import audit, overview, worklist
 from screening.store.overview import Line
 from screening.store.runs import is_stale, last_success, recent_runs

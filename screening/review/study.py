@@ -12,9 +12,8 @@ from screening.delivery.publishing import FolderError, update_folder
 from screening.errors import UsageError
 from screening.results import StudyOutcome
 from screening.review.cards import cards_of
-from screening.review.desk import MAX_NOTE, Clicks, Draft
+from screening.review.desk import MAX_NOTE, Clicks, Draft, desk
 from screening.review.lists import ROW
-from screening.review.login import desk
 from screening.store import audit, overview
 from screening.store.photographs import StudyRecord, load_study
 from screening.store.reports import latest_report

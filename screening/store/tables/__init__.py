@@ -7,6 +7,7 @@ from screening.store.tables.base import metadata, now
 from screening.store.tables.ledger import FAILED, WAITING, InstanceState, headers, instances, runs, site
 from screening.store.tables.outputs import reports, stale_files, worklist
 from screening.store.tables.results import drawings, photographs, reviews, studies
+from screening.store.tables.search import search_terms
 from screening.store.tables.sending import ObjectState, outbox
 from screening.store.tables.trail import audit, erasures
 
@@ -30,6 +31,7 @@ __all__ = [
     "reports",
     "reviews",
     "runs",
+    "search_terms",
     "site",
     "stale_files",
     "studies",
