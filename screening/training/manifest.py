@@ -1,20 +1,23 @@
-"""Manifests: CSV files that list pictures and their labels."""
+"""Manifests: tables that list pictures and their labels."""
 
-import csv
 import hashlib
-import io
+import logging
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
+from screening.diagnosis import parse_diagnosis
 from screening.errors import UsageError
 from screening.results import Eye, View
+from screening.sheets.cells import DIAGNOSIS_HEADERS, EYE_HEADERS, PATIENT_HEADERS, parse_eyes
+from screening.sheets.table import Layout, read_table, shortened
 
-MAX_BYTES = 200_000_000
+log = logging.getLogger(__name__)
+
 VALIDATION_SHARE = 0.2
 Split = Literal["train", "val", "test"]
 
@@ -23,7 +26,25 @@ def _spelled(**aliases: str) -> BeforeValidator:
     return BeforeValidator(lambda text: aliases.get(text.lower(), text.lower()))
 
 
-def _with_decimal_point(text: str) -> str:
+def _one_eye(cell: str | None) -> Eye | None:
+    if cell is None:
+        return None
+    if len(eyes := parse_eyes(cell)) != 1:
+        raise ValueError("write R or L, RE or LE, or OD or OS")
+    return eyes[0]
+
+
+def _has_glaucoma(cell: str | bool | None) -> bool | None:
+    if not isinstance(cell, str):
+        return cell
+    if (diagnosis := parse_diagnosis(cell)) is None:
+        raise ValueError("write 1 or 0, or a diagnosis such as POAG, suspect or normal")
+    return diagnosis.glaucoma
+
+
+def _with_decimal_point(text: str | float) -> str | float:
+    if not isinstance(text, str):
+        return text
     if re.fullmatch(r"[1-9],\d{3}", text):
         raise ValueError(f"the comma in {text} could mark thousands or decimals; write the number without it")
     return text.replace(",", ".")
@@ -45,8 +66,8 @@ class Row(BaseModel):
     view: Annotated[View, _spelled()] = View.PHOTOGRAPH
     split: Annotated[Split, _spelled(training="train", validation="val", valid="val", testing="test")] | None = None
     patient: str | None = None
-    eye: Annotated[Eye, _spelled(r="R", right="R", od="R", l="L", left="L", os="L")] | None = None
-    glaucoma: Annotated[bool, _spelled(**{"1.0": "1", "0.0": "0", "1,0": "1", "0,0": "0"})] | None = None
+    eye: Annotated[Eye | None, BeforeValidator(_one_eye)] = None
+    glaucoma: Annotated[bool | None, BeforeValidator(_has_glaucoma)] = None
     vcdr: Annotated[Number, Field(ge=0, le=1)] | None = None
     disc_x: Number | None = None
     disc_y: Number | None = None
@@ -55,7 +76,7 @@ class Row(BaseModel):
 
     @property
     def place(self) -> str:
-        """For messages: a picture's own name may hold a patient's."""
+        """The manifest and line, for messages. A picture's own name may hold a patient's."""
         return f"{self.manifest}, line {self.line}"
 
     @property
@@ -65,26 +86,35 @@ class Row(BaseModel):
 
     @property
     def person(self) -> tuple[Path, str]:
+        """The patient, told apart from those of other folders. Without one, each picture is its own."""
         return self.manifest.resolve().parent, self.patient or str(self.image)
 
 
-_COLUMNS = set(Row.model_fields) - {"manifest", "line"}
+_LAYOUT = Layout(
+    {name: (name,) for name in Row.model_fields if name not in ("manifest", "line")}
+    | {"patient": PATIENT_HEADERS, "eye": EYE_HEADERS, "glaucoma": DIAGNOSIS_HEADERS},
+    required=[{"image"}],
+    lacking="no `image` column",
+)
 _FILES = ("image", "mask", "disc_mask")
 
 
 def read_manifests(paths: Sequence[Path]) -> list[Row]:
-    """Every row, or one error that lists what is wrong with them."""
+    """Read every row, or raise one error that lists what is wrong with them."""
     rows, problems = parse_manifests(paths)
     refuse(problems)
     return rows
 
 
 def parse_manifests(paths: Sequence[Path]) -> tuple[list[Row], list[str]]:
-    """The sound rows, and what is wrong with the others."""
+    """Read the sound rows, and say what is wrong with the others."""
     rows: list[Row] = []
     problems: list[str] = []
     for path in {path.resolve(): path for path in paths}.values():
-        for line, cells in _records(path):
+        table = read_table(path, _LAYOUT)
+        if table.unused:
+            log.warning("Not used in %s: %s.", path, ", ".join(shortened(table.unused)))
+        for line, cells in table.rows:
             files = {name: path.parent / cells[name].replace("\\", "/") for name in _FILES if name in cells}
             values: dict[str, Any] = {**cells, **files, "manifest": path, "line": line}
             found = [f"the file in `{name}` does not exist" for name, file in files.items() if not file.is_file()]
@@ -92,7 +122,9 @@ def parse_manifests(paths: Sequence[Path]) -> tuple[list[Row], list[str]]:
                 row = Row(**values)
                 rows += [] if found else [row]
             except ValidationError as error:
-                found += [f"`{detail['loc'][0]}`: {detail['msg']}" for detail in error.errors()]
+                found += [
+                    f"`{detail['loc'][0]}`: {detail['msg'].removeprefix('Value error, ')}" for detail in error.errors()
+                ]
             problems += [f"{path}, line {line}: {problem}" for problem in found]
     if not rows and not problems:
         raise UsageError("The manifests list no pictures.")
@@ -100,11 +132,13 @@ def parse_manifests(paths: Sequence[Path]) -> tuple[list[Row], list[str]]:
 
 
 def refuse(problems: Sequence[str]) -> None:
+    """Raise one error that lists the first problems, if there are any."""
     if problems:
-        raise UsageError("\n  ".join(["The data cannot be used:", *problems]))
+        raise UsageError("\n  ".join(["The data cannot be used:", *shortened(problems)]))
 
 
 def split_problems(rows: Sequence[Row]) -> list[str]:
+    """List the rows whose patient is also in another split."""
     first: dict[tuple[Path, str], Row] = {}
     return [
         f"{row.place}: this patient is in more than one split; see {other.place}"
@@ -131,34 +165,3 @@ def with_splits(rows: Sequence[Row], seed: int) -> list[Row]:
     held_out = round(VALIDATION_SHARE * len(open_people))
     given |= {person: {"val" if place < held_out else "train"} for place, person in enumerate(open_people)}
     return [row.model_copy(update={"split": min(given[row.person])}) for row in rows]
-
-
-def _records(path: Path) -> Iterator[tuple[int, dict[str, str]]]:
-    """Each row's line and its known, non-empty cells. The header is the first line with an `image` column."""
-    try:
-        if path.stat().st_size > MAX_BYTES:
-            raise UsageError(f"{path} is larger than {MAX_BYTES // 1_000_000} MB. Split it into several manifests.")
-        text = path.read_text(encoding="utf-8-sig")
-        header, reader = _find_header(path, text)
-        for cells in reader:
-            if any(cell.strip() for cell in cells[len(header) :]):
-                raise UsageError(f"{path}, line {reader.line_num} has more cells than the header has columns.")
-            named = zip(header, map(str.strip, cells), strict=False)
-            if known := {name: cell for name, cell in named if name in _COLUMNS and cell}:
-                yield reader.line_num, known
-    except UnicodeDecodeError as error:
-        raise UsageError(f"{path} is not UTF-8 text. Save it as CSV UTF-8.") from error
-    except (OSError, csv.Error) as error:
-        raise UsageError(f"{path} cannot be read: {error}") from error
-
-
-def _find_header(path: Path, text: str) -> tuple[list[str], Any]:
-    for delimiter in (";", "\t", "|", ","):
-        reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
-        for _, cells in zip(range(20), reader, strict=False):
-            header = ["_".join(cell.lower().replace("-", " ").split()) for cell in cells]
-            if "image" in header and (len(header) > 1 or delimiter == ","):
-                if twice := sorted(name for name in _COLUMNS if header.count(name) > 1):
-                    raise UsageError(f"{path} has the column `{twice[0]}` twice.")
-                return header, reader
-    raise UsageError(f"{path} has no `image` column in its first 20 lines.")

@@ -3,6 +3,7 @@ import csv
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from openpyxl import Workbook
 
 from screening.errors import UsageError
 from screening.training.manifest import read_manifests, with_splits
@@ -79,3 +80,24 @@ def test_a_test_patient_is_never_trained_on(folder):
     assert [row.split for row in rows] == ["test", "test"]
     with pytest.raises(UsageError, match="more than one split"):
         with_splits(read(folder, "image,patient,split\neyes/1.jpg,a,test\neyes/2.jpg,a,train\n"), 0)
+
+
+def test_a_clinics_headers_and_words_are_understood_and_the_rest_named(folder, caplog):
+    book = Workbook()
+    book.active.append(["Image", "Patient ID", "Eye", "Diagnosis", "Seen by"])
+    for cells in (
+        ["eyes/1.jpg", 7, "RE", "POAG"],
+        ["eyes/2.jpg", 7, "LE", "normal"],
+        ["eyes/3.jpg", 8, "OS", "suspect"],
+    ):
+        book.active.append(cells)
+    book.save(folder / "data.xlsx")
+    found = [(row.patient, row.eye, row.glaucoma) for row in read_manifests([folder / "data.xlsx"])]
+    assert found == [("7", "R", True), ("7", "L", False), ("8", "L", None)]
+    assert "Seen by" in caplog.text
+
+
+def test_many_missing_files_give_a_short_message(folder):
+    with pytest.raises(UsageError, match="1,980 more") as error:
+        read(folder, "image\n" + "".join(f"gone/{number}.jpg\n" for number in range(2000)))
+    assert str(error.value).count("\n") == 21

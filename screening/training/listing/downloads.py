@@ -1,16 +1,15 @@
 """The official downloads of REFUGE and Drishti-GS1. Files are known by their names, however deep they were unpacked."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
-from zipfile import BadZipFile
-
-from openpyxl import load_workbook
 
 from screening.analysis.files import find_images
+from screening.diagnosis import parse_diagnosis
 from screening.errors import UsageError
-from screening.training.listing.entries import Entry, Listing, by_name
+from screening.sheets.table import Layout, read_table
+from screening.training.listing.entries import ListedPicture, Listing, by_name
 from screening.training.listing.masks import agreed
 from screening.training.listing.site import name_of
 from screening.training.manifest import Split
@@ -18,8 +17,15 @@ from screening.training.manifest import Split
 REFUGE_SPLITS: dict[str, Split] = {"g": "train", "n": "train", "v": "val", "t": "test"}
 REFUGE_TRAINING = {"g": True, "n": False}
 DRISHTI_SPLITS: dict[str, Split] = {"training": "train", "test": "test"}
-DIAGNOSIS_COLUMNS = ("glaucoma label", "label(glaucoma=1)", "total")
-DIAGNOSES = {"1": True, "0": False, "glaucomatous": True, "normal": False}
+_LAYOUT = Layout(
+    {
+        "picture": ("ImgName", "Drishti-GS File"),
+        "patient": ("Patient ID",),
+        "diagnosis": ("Glaucoma Label", "Label(Glaucoma=1)", "Total"),
+    },
+    required=[{"picture"}],
+    lacking="no column that names the pictures",
+)
 
 Sheet = dict[str, dict[str, str]]
 """Cells by picture and column."""
@@ -46,7 +52,7 @@ def _list_refuge(named: dict[str, list[Path]], sheet: Sheet) -> Listing:
         images = [file for file in files if file.suffix.lower() in (".jpg", ".jpeg")]
         if pair := _one_of_each(listing, photograph=images, mask=[file for file in files if file not in images]):
             glaucoma = REFUGE_TRAINING.get(name[0], _diagnosis(sheet.get(name, {})))
-            listing.entries.append(Entry(pair[0], pair[1], None, REFUGE_SPLITS[name[0]], name, glaucoma))
+            listing.entries.append(ListedPicture(pair[0], pair[1], None, REFUGE_SPLITS[name[0]], name, glaucoma))
     return listing
 
 
@@ -61,9 +67,9 @@ def _list_drishti(named: dict[str, list[Path]], sheet: Sheet, experts: int) -> L
         if split is None:
             listing.problems.append((files[0], "It is below neither Training nor Test."))
         # The official split stands, even if it should part a patient's eyes.
-        patient = f"{split}-{cells.get('patient id', name)}"
+        patient = f"{split}-{cells.get('patient', name)}"
         convert = partial(agreed, files[1], files[2], experts)
-        listing.entries.append(Entry(files[0], files[1], convert, split, patient, _diagnosis(cells)))
+        listing.entries.append(ListedPicture(files[0], files[1], convert, split, patient, _diagnosis(cells)))
     return listing
 
 
@@ -76,28 +82,15 @@ def _one_of_each(listing: Listing, **kinds: Sequence[Path]) -> list[Path]:
 
 
 def _diagnosis(cells: dict[str, str]) -> bool | None:
-    return next((DIAGNOSES.get(cells[column]) for column in DIAGNOSIS_COLUMNS if column in cells), None)
+    diagnosis = parse_diagnosis(cells.get("diagnosis", ""))
+    return diagnosis.glaucoma if diagnosis else None
 
 
 def _read_sheets(folder: Path) -> Sheet:
     sheet: Sheet = {}
     for path in sorted(folder.rglob("*.[xX][lL][sS][xX]")):
         if re.match(r"fovea_location|glaucoma_label|drishti-gs1_diagnosis", path.name.lower()):
-            sheet |= dict(_rows(path))
+            for _, cells in read_table(path, _LAYOUT).rows:
+                cells = {column: cell.strip("'").lower() for column, cell in cells.items()}
+                sheet[name_of(Path(cells.get("picture", "")))] = cells
     return sheet
-
-
-def _rows(path: Path) -> Iterator[tuple[str, dict[str, str]]]:
-    """The header is the first row that names the pictures' column."""
-    try:
-        rows = load_workbook(path, data_only=True).worksheets[0].values
-    except (BadZipFile, KeyError, ValueError) as error:
-        raise UsageError(f"{path} is no readable workbook. Unpack it again.") from error
-    header: list[str] = []
-    for row in rows:
-        cells = ["" if value is None else str(value).strip(" '").lower() for value in row]
-        known = {column: cell for column, cell in zip(header, cells, strict=False) if cell}
-        if name := known.get("imgname") or known.get("drishti-gs file"):
-            yield name_of(Path(name)), known
-        elif {"imgname", "drishti-gs file"} & set(cells):
-            header = cells

@@ -10,7 +10,9 @@ from screening.training.manifest import Split
 
 
 @dataclass(frozen=True)
-class Entry:
+class ListedPicture:
+    """A picture that will be a row of the manifest."""
+
     image: Path
     mask: Path | None = None
     convert: Callable[[], Pixels] | None = None
@@ -22,12 +24,14 @@ class Entry:
 
 @dataclass
 class Listing:
-    entries: list[Entry] = field(default_factory=list)
+    """The pictures that were found, and the files that have a problem."""
+
+    entries: list[ListedPicture] = field(default_factory=list)
     problems: list[tuple[Path, str]] = field(default_factory=list)
 
 
 def by_name(files: Iterable[Path], name: Callable[[Path], str | None]) -> dict[str, list[Path]]:
-    """Files without a name are left out."""
+    """Group files by their name. Files without one are left out."""
     groups = defaultdict(list)
     for file in files:
         if key := name(file):

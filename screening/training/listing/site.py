@@ -9,7 +9,7 @@ from screening.analysis.files import find_images
 from screening.errors import ScreeningError
 from screening.imaging.decode import read_dataset
 from screening.imaging.decode.header import text
-from screening.training.listing.entries import Entry, Listing, by_name
+from screening.training.listing.entries import ListedPicture, Listing, by_name
 from screening.training.listing.masks import Levels, relevelled
 from screening.training.manifest import Split
 
@@ -45,7 +45,9 @@ def list_site(images: Path, masks: Path, levels: Levels | None, patient_folders:
             listing.problems.append((image, "It is in no patient's folder."))
         patient = people[0] if patient_folders and people else _patient_id(image)
         convert = partial(relevelled, own, levels) if own and levels else None
-        listing.entries.append(Entry(image, own, convert, min(splits, default=None), patient and _digest(patient)))
+        listing.entries.append(
+            ListedPicture(image, own, convert, min(splits, default=None), patient and _digest(patient))
+        )
     return listing
 
 

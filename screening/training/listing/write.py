@@ -12,7 +12,7 @@ from PIL import Image
 from screening.errors import ScreeningError, SkippedImageError, UsageError
 from screening.progress import progress_bar
 from screening.training.labels import load_labelled
-from screening.training.listing.entries import Entry, Listing
+from screening.training.listing.entries import ListedPicture, Listing
 from screening.training.manifest import Row
 
 
@@ -62,7 +62,7 @@ def write_manifest(listing: Listing, out: Path) -> Counter[str]:
     return counts
 
 
-def _check(entry: Entry, staged: Path) -> None:
+def _check(entry: ListedPicture, staged: Path) -> None:
     """As training will read it."""
     if any(
         char == "\\" or "\ud800" <= char <= "\udfff"
@@ -80,7 +80,7 @@ def _cell(path: Path, out: Path) -> str:
     return relative if relative[0].isalpha() or relative[0] == "." else f"./{relative}"
 
 
-def _kinds(entry: Entry) -> list[str]:
+def _kinds(entry: ListedPicture) -> list[str]:
     kinds = {
         "pictures": True,
         f"in the split {entry.split}": entry.split,

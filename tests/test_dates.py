@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from screening.admin.dates import parse_date
+from screening.dates import DateOrder, date_order, dicom_date, parse_date
 from screening.errors import UsageError
 
 TODAY = date(2026, 4, 14)
@@ -44,3 +44,25 @@ def test_an_ambiguous_date_offers_both_readings():
 def test_what_is_no_date_is_refused(text):
     with pytest.raises(UsageError, match="is not a date"):
         parse(text)
+
+
+@pytest.mark.parametrize("text", ["2026-03-31 14:05:00", "2026-03-31T14:05:00Z", "3/31/2026 2:05 PM", "31-Mar-26"])
+def test_dates_as_spreadsheets_export_them(text):
+    assert parse(text) == date(2026, 3, 31)
+
+
+def test_a_column_settles_the_order_only_where_it_proves_one():
+    assert date_order(["03/04/2026", "31/03/2026", "2026-12-01", "soon"]) == DateOrder.DAY_FIRST
+    assert date_order(["03/04/2026", "05/05/2026"]) is None
+    assert date_order(["03/31/2026", "31/03/2026"]) is None
+    assert parse_date("03/04/2026", "Date", TODAY, DateOrder.MONTH_FIRST) == date(2026, 3, 4)
+
+
+@given(DATES, st.sampled_from(["%Y%m%d", "%Y.%m.%d", "%Y-%m-%d"]))
+def test_dicom_dates(day, layout):
+    assert dicom_date(day.strftime(layout)) == day
+
+
+@pytest.mark.parametrize("text", [None, "", "00000000", "20260230", "2026W101", "31.03.2026"])
+def test_a_malformed_dicom_date_is_unknown(text):
+    assert dicom_date(text) is None

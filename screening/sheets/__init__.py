@@ -1,0 +1,1 @@
+"""Tables that people keep in a spreadsheet: manifests, and clinics' diagnoses."""
