@@ -4,8 +4,9 @@ import hashlib
 import json
 import math
 from pathlib import Path
+from typing import Annotated, Self
 
-from pydantic import Field, PrivateAttr, ValidationError
+from pydantic import Field, PrivateAttr, ValidationError, model_validator
 
 from screening.assets import asset_folder
 from screening.errors import UsageError
@@ -14,18 +15,32 @@ from screening.results import Thresholds
 from screening.settings.analysis import ReferralSettings
 from screening.settings.section import Section
 
-FORMAT = 1
+FORMAT = 2
+"""Format 2 added the score network, the `likely` threshold and thresholds by camera. Format 1 is still read."""
 METADATA_FILE = "model.json"
 PAPER_FILE = "paper.json"
 
 
-class ScoreCalibration(Section):
+class ScoreThresholds(Section):
+    """The scores from which an eye is referred, and from which its referral is graded `likely`."""
+
+    threshold: float = Field(0.5, gt=0, lt=1)
+    likely: Annotated[float, Field(gt=0, lt=1)] | None = None
+    """Without it, every referral by the score is `likely`."""
+
+    @model_validator(mode="after")
+    def _in_order(self) -> Self:
+        if self.likely is not None and self.likely < self.threshold:
+            raise ValueError("`likely` must not be below `threshold`")
+        return self
+
+
+class ScoreCalibration(ScoreThresholds):
     """A logistic model of geometry and appearance. The defaults use the vCDR alone and refer from 0.6."""
 
     intercept: float = -9.0
     vcdr: float = Field(15.0, ge=0)
     appearance: float = Field(0.0, ge=0)
-    threshold: float = Field(0.5, gt=0, lt=1)
 
     def logit(self, vcdr: float, appearance: float) -> float:
         return self.intercept + self.vcdr * vcdr + self.appearance * appearance
@@ -35,20 +50,35 @@ class ScoreCalibration(Section):
 
 
 class Calibration(Section):
+    """The numbers that turn the networks' outputs into a score, a grade and a vCDR interval."""
+
     score: ScoreCalibration = ScoreCalibration()
     interval: float = Field(2.0, gt=0)
     """The vCDR interval's half width, in units of a photograph's own spread."""
+    cameras: dict[str, ScoreThresholds] = Field(default_factory=dict)
+    """Thresholds that replace the score's own for the cameras named."""
+
+    def thresholds_for(self, camera: str | None) -> ScoreThresholds:
+        return self.cameras.get(camera or "", self.score)
 
 
 class Metadata(Section):
+    """The content of `model.json`."""
+
     format: int = FORMAT
     name: str
     shapes: Shapes
-    weights: dict[Part, str] = Field(min_length=len(PARTS))
+    weights: dict[Part, str]
     """The SHA-256 of each network's file."""
     calibration: Calibration
     data_fingerprint: str
     _hash: str = PrivateAttr("")
+
+    @model_validator(mode="after")
+    def _has_each_hash(self) -> Self:
+        if set(self.weights) != set(self.shapes.parts):
+            raise ValueError("`weights` and `shapes` must name the same networks")
+        return self
 
     @property
     def hash(self) -> str:
@@ -63,8 +93,13 @@ def model_folder(model: Path | None) -> Path:
     return model or asset_folder("models")
 
 
+def weight_file(model: Path | None, part: Part) -> Path:
+    return model_folder(model) / f"{part}.safetensors"
+
+
 def weight_files(model: Path | None) -> dict[Part, Path]:
-    return {part: model_folder(model) / f"{part}.safetensors" for part in PARTS}
+    """The weight files that a model folder holds."""
+    return {part: file for part in PARTS if (file := weight_file(model, part)).exists()}
 
 
 def file_hash(path: Path) -> str:
@@ -82,17 +117,19 @@ def read_metadata(model: Path | None = None) -> Metadata:
         )
     try:
         content = json.loads(path.read_bytes())
-        if isinstance(content, dict) and content.get("format") != FORMAT:
-            raise UsageError(f"{path} has format {content.get('format')}, and this release reads format {FORMAT}.")
+        if isinstance(content, dict) and content.get("format") not in range(1, FORMAT + 1):
+            raise UsageError(f"{path} has format {content.get('format')}; this release reads formats 1 to {FORMAT}.")
         metadata = Metadata.model_validate(content)
-        for part, file in weight_files(model).items():
-            if file_hash(file) != metadata.weights[part]:
+        for part, expected in metadata.weights.items():
+            if file_hash(file := weight_file(model, part)) != expected:
                 raise UsageError(f"{file} is damaged or belongs to another model. Copy the model folder again.")
     except OSError as error:
         raise UsageError(f"{path.parent} is no complete model folder: {error}") from error
     except ValidationError as error:
         first = error.errors()[0]
-        raise UsageError(f"{path} is wrong at {'.'.join(map(str, first['loc']))}: {first['msg']}") from error
+        raise UsageError(
+            f"{path} is wrong at {'.'.join(map(str, first['loc'])) or 'its top'}: {first['msg']}"
+        ) from error
     except ValueError as error:
         raise UsageError(f"{path} is not JSON: {error}") from error
     metadata._hash = hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()

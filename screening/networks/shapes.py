@@ -1,13 +1,17 @@
 """The networks' sizes, as recipes give them and model folders record them."""
 
-from typing import Literal
+from typing import Literal, Self
 
-from pydantic import Field, PositiveInt
+from pydantic import Field, PositiveInt, model_validator
 
 from screening.settings.section import Section
 
-Part = Literal["detector", "polar", "level_set"]
-PARTS: tuple[Part, ...] = ("detector", "polar", "level_set")
+Part = Literal["detector", "polar", "level_set", "score"]
+OUTLINING_PARTS: tuple[Part, ...] = ("detector", "polar", "level_set")
+"""The networks that every model has."""
+PARTS: tuple[Part, ...] = (*OUTLINING_PARTS, "score")
+PATCH = 14
+"""The side of a vision transformer's patch, in pixels."""
 Unit = Literal["basic", "recurrent", "stack_recurrent", "recurrent_basic", "stack_recurrent_basic"]
 
 
@@ -54,7 +58,33 @@ class LevelSetShape(TrunkShape):
     """The contour moves only within this many cells of itself."""
 
 
+class ScoreShape(Section):
+    """The score network's size. DINOv2-small's weights need a width of 384, 6 heads and at most 12 blocks."""
+
+    size: int = Field(182, ge=5 * PATCH, le=1024, multiple_of=PATCH)
+    """The crop's side in pixels."""
+    span: float = Field(2.24, ge=2, le=4)
+    """The crop's side in disc diameters."""
+    blocks: int = Field(8, ge=1, le=40)
+    width: int = Field(384, ge=4, le=1536)
+    heads: int = Field(6, ge=1)
+
+    @model_validator(mode="after")
+    def _heads_share_the_width(self) -> Self:
+        if self.width % self.heads:
+            raise ValueError("`width` must be a multiple of `heads`")
+        return self
+
+
 class Shapes(Section):
+    """The sizes of a model's networks."""
+
     detector: DetectorShape = DetectorShape()
     polar: PolarShape = PolarShape()
     level_set: LevelSetShape = LevelSetShape()
+    score: ScoreShape | None = None
+    """Without a score network, the level set's glaucoma logit is the disc's appearance."""
+
+    @property
+    def parts(self) -> tuple[Part, ...]:
+        return PARTS if self.score else OUTLINING_PARTS

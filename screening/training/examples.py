@@ -10,7 +10,7 @@ import torch
 
 from screening.analysis.detect import detect
 from screening.analysis.measure import vertical_ratio
-from screening.analysis.segment import recentre, segment
+from screening.analysis.segment import SPAN, recentre, segment
 from screening.imaging.outlines import fill_outline
 from screening.imaging.photograph import Floats
 from screening.imaging.window import Window, cut, field_of_view, whole_picture
@@ -20,8 +20,8 @@ from screening.results import Eye, View
 from screening.training.labels import Labelled, load_labelled
 from screening.training.manifest import Row
 
-HELD_SPAN = 2.0
-"""A held crop's side in disc diameters: wider than the networks' crop, to leave room for shifts."""
+HELD_MARGIN = 1.25
+"""A held crop is this many times as wide as the network's, to leave room for shifts."""
 
 Sample = dict[str, Any]
 """What the transforms pass along. An unknown label is NaN."""
@@ -79,7 +79,7 @@ def disc_examples(rows: Sequence[Row], size: int, teacher: Teacher | None) -> li
             guess = None if labelled.window else _guess(labelled, teacher)
             if not (disc := labelled.window or (guess and guess.disc)):
                 continue
-            pixels, window = labelled.photograph.pixels, disc.scaled(HELD_SPAN)
+            pixels, window = labelled.photograph.pixels, disc.scaled(HELD_MARGIN * SPAN)
             if teacher and guess and guess.outlines is not None:
                 outlines = (window.from_picture(guess.outlines) + 1) * held / 2 - 0.5
                 label = np.dstack([fill_outline(outline, (held, held)) for outline in outlines]) * np.uint8(255)

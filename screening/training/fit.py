@@ -15,6 +15,8 @@ from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 from torch.utils.data import DataLoader
 
 from screening.errors import ScreeningError
+from screening.files import replacing
+from screening.networks.vit import VisionTransformer
 from screening.progress import progress_bar
 from screening.training.losses import Batch
 from screening.training.ranks import average_gradients, largest, rank, rank_count
@@ -42,8 +44,8 @@ def fit(
     device = next(network.parameters()).device
     optimiser = _optimiser(network, schedule)
     rates = [group["lr"] for group in optimiser.param_groups]
-    # Averaging covers about the last twentieth of the steps, or only the last few if their number is not known.
-    decay = max(0, 1 - 20 * AVERAGE_STEPS / schedule.steps) if math.isinf(seconds) else 0.5
+    # Where the number of steps is not known, only the last few are averaged.
+    decay = max(0, 1 - AVERAGE_STEPS / schedule.averaged / schedule.steps) if math.isinf(seconds) else 0.5
     average = AveragedModel(network, multi_avg_fn=get_ema_multi_avg_fn(decay), use_buffers=True)
     parts: dict[str, Any] = {"network": network, "optimiser": optimiser, "average": average}
     first, curve = 0, []
@@ -90,8 +92,8 @@ def fit(
                     break
                 if rank() == 0:
                     state = {name: part.state_dict() for name, part in parts.items()}
-                    torch.save({**state, "step": step, "curve": curve}, checkpoint.with_suffix(".partial"))
-                    checkpoint.with_suffix(".partial").replace(checkpoint)
+                    with replacing(checkpoint) as file:
+                        torch.save({**state, "step": step, "curve": curve}, file)
     return average.module.eval(), curve
 
 
@@ -102,10 +104,21 @@ def rate_factor(schedule: Schedule, done: float) -> float:
     return 0.3 ** sum(done > drop for drop in schedule.drops)
 
 
+def _rate(network: nn.Module, parameter: str, schedule: Schedule) -> float:
+    if not parameter.startswith("trunk."):
+        return schedule.rate
+    rate = schedule.rate if schedule.trunk_rate is None else schedule.trunk_rate
+    if not isinstance(trunk := network.get_submodule("trunk"), VisionTransformer):
+        return rate
+    depth = trunk.depth_of(parameter.removeprefix("trunk."))
+    frozen = schedule.frozen_blocks and depth <= schedule.frozen_blocks
+    return 0 if frozen else rate * schedule.depth_decay ** (len(trunk.blocks) - depth)
+
+
 def _optimiser(network: nn.Module, schedule: Schedule) -> torch.optim.Optimizer:
     groups: dict[tuple[float, float], list[nn.Parameter]] = defaultdict(list)
     for name, parameter in network.named_parameters():
-        rate = schedule.trunk_rate if name.startswith("trunk.") and schedule.trunk_rate is not None else schedule.rate
+        rate = _rate(network, name, schedule)
         parameter.requires_grad_(rate > 0)
         groups[rate, schedule.weight_decay if parameter.ndim > 1 else 0].append(parameter)
     options = [{"params": group, "lr": rate, "weight_decay": decay} for (rate, decay), group in groups.items()]

@@ -8,11 +8,13 @@ from torch.nn import functional as F
 
 from screening.analysis.detect import run_detector
 from screening.analysis.prompts import extreme_points, make_prompt
+from screening.analysis.score import run_scorer
 from screening.analysis.segment import SPAN, polar_radii, run_level_set, run_polar, standardise_crops
 from screening.imaging.polar import cartesian_grid, cell_centres, to_polar, trace
 from screening.networks.detector import Detector
 from screening.networks.level_set import DeepLevelSet
 from screening.networks.rfcnet import RFCNet
+from screening.networks.scorer import Scorer
 
 Batch = dict[str, Tensor]
 
@@ -75,6 +77,15 @@ def level_set_losses(level_set: DeepLevelSet, polar: RFCNet, batch: Batch) -> Ba
         "implied": _known_cross_entropy(reading.glaucoma, 0.03 + 0.94 * _implied_diagnosis(batch)),
         "eye": _known_cross_entropy(reading.right_eye, batch["right_eye"]),
         "flaws": _known_cross_entropy(reading.flaws, batch["flaws"]),
+    }
+
+
+def score_losses(scorer: Scorer, batch: Batch) -> Batch:
+    seen = run_scorer(scorer, batch["image"])
+    error = F.smooth_l1_loss(seen.vcdr, batch["vcdr"].nan_to_num(), reduction="none", beta=0.05)
+    return {
+        "glaucoma": _known_cross_entropy(seen.glaucoma, 0.03 + 0.94 * batch["glaucoma"], batch["class_weight"]),
+        "vcdr": _mean(error, batch["vcdr"].isfinite()),
     }
 
 

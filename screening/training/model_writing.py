@@ -7,7 +7,7 @@ from dataclasses import asdict
 from datetime import date
 from pathlib import Path
 
-from screening.networks.metadata import METADATA_FILE, Calibration, Metadata, file_hash, read_metadata, weight_files
+from screening.networks.metadata import METADATA_FILE, Calibration, Metadata, file_hash, read_metadata, weight_file
 from screening.networks.shapes import Part, Shapes
 from screening.training.comparison import Comparison, as_table
 from screening.training.manifest import Row
@@ -19,7 +19,7 @@ def write_model(
     folder: Path, name: str, shapes: Shapes, weights: dict[Part, Path], calibration: Calibration, data: str
 ) -> None:
     folder.mkdir(parents=True, exist_ok=True)
-    files = weight_files(folder)
+    files = {part: weight_file(folder, part) for part in shapes.parts}
     for part, file in files.items():
         shutil.copyfile(weights[part], file)
     hashes = {part: file_hash(file) for part, file in files.items()}

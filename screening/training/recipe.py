@@ -8,7 +8,16 @@ from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, ValidationE
 
 from screening.assets import asset_folder
 from screening.errors import UsageError
-from screening.networks.shapes import PARTS, DetectorShape, LevelSetShape, Part, PolarShape, Shapes
+from screening.networks.shapes import (
+    OUTLINING_PARTS,
+    PARTS,
+    DetectorShape,
+    LevelSetShape,
+    Part,
+    PolarShape,
+    ScoreShape,
+    Shapes,
+)
 from screening.settings.section import Section
 
 Shape = TypeVar("Shape")
@@ -18,6 +27,7 @@ PolarTerm = Literal["side_outputs", "fused", "dice"]
 PromptedTerm = Literal["distance", "unprompted", "initial", "evolved", "vcdr", "glaucoma", "implied", "eye", "flaws"]
 GuidedTerm = Literal["distance", "direction", "evolved_from_truth", "evolved", "contour"]
 LevelSetTerm = Literal[PromptedTerm, GuidedTerm]
+ScoreTerm = Literal["glaucoma", "vcdr"]
 SoftmaxTerm = Literal["side_outputs", "fused"]
 Paper = Literal["rfc-net", "deep-level-set"]
 PAPER_PARTS: dict[Paper, Part] = {"rfc-net": "polar", "deep-level-set": "level_set"}
@@ -25,6 +35,7 @@ NEEDS: dict[Part | Paper, tuple[tuple[str, ...], list[str]]] = {
     "detector": (get_args(DetectorTerm), ["RandFieldd"]),
     "polar": (get_args(PolarTerm), ["RandDiscCropd"]),
     "level_set": (get_args(PromptedTerm), ["RandDiscCropd", "RandSpoild", "SignedDistanced"]),
+    "score": (get_args(ScoreTerm), ["RandDiscCropd"]),
     "rfc-net": (get_args(SoftmaxTerm), ["RandMultiSizeCropd"]),
     "deep-level-set": (get_args(GuidedTerm), ["RandBoxCropd", "GuideChanneld", "SignedDistanced"]),
 }
@@ -44,6 +55,8 @@ class Draw(Section):
     outlined: float = Field(1, gt=0)
     diagnosed: float = Field(1, gt=0)
     other: float = Field(1, gt=0)
+    evenness: float = Field(0.7, ge=0, le=1)
+    """At 0 each row is drawn equally often, and at 1 each manifest."""
 
 
 class PartRecipe(Section, Generic[Shape, Term]):
@@ -52,13 +65,19 @@ class PartRecipe(Section, Generic[Shape, Term]):
     transforms: tuple[Step, ...] = ()
     draw: Draw = Draw()
     encoder: str | None = None
-    """ImageNet weights for a new trunk: a Hugging Face repository, or a safetensors file."""
+    """Pretrained weights for a new trunk: a Hugging Face repository, or a safetensors file."""
 
 
 class Schedule(Section):
     steps: int = Field(gt=0)
     rate: float = Field(gt=0)
     trunk_rate: float | None = Field(None, ge=0)
+    depth_decay: float = Field(1, gt=0, le=1)
+    """In the score network, each block learns at this share of the rate of the block after it."""
+    frozen_blocks: int = Field(0, ge=0)
+    """In the score network, so many of the first blocks do not learn."""
+    averaged: float = Field(0.05, gt=0, le=0.5)
+    """The weights that are kept are a running mean over about this last share of the steps."""
     batch: int = Field(16, ge=2, le=4096)
     weight_decay: float = Field(0.05, ge=0)
     optimiser: Literal["adamw", "sgd"] = "adamw"
@@ -78,6 +97,7 @@ class Round(Section):
     detector: Schedule | None = None
     polar: Schedule | None = None
     level_set: Schedule | None = None
+    score: Schedule | None = None
     self_training: float = Field(0, ge=0, lt=1)
     """The weight of the teacher's outlines, where an expert's is 1."""
     leave_out: tuple[str, ...] = ()
@@ -98,11 +118,12 @@ class Recipe(Section):
     detector: PartRecipe[DetectorShape, DetectorTerm] = Field({"network": {}}, validate_default=True)
     polar: PartRecipe[PolarShape, PolarTerm] = Field({"network": {}}, validate_default=True)
     level_set: PartRecipe[LevelSetShape, LevelSetTerm] = Field({"network": {}}, validate_default=True)
+    score: PartRecipe[ScoreShape, ScoreTerm] | None = None
     rounds: tuple[Round, ...] = Field(alias="round", min_length=1)
 
     @property
     def shapes(self) -> Shapes:
-        return Shapes(detector=self.detector.network, polar=self.polar.network, level_set=self.level_set.network)
+        return Shapes(**{part: spec.network for part in PARTS if (spec := getattr(self, part))})
 
     @property
     def paper_part(self) -> Part:
@@ -123,6 +144,8 @@ class Recipe(Section):
             for part, schedule in plan.schedules.items():
                 if self.paper and part != self.paper_part:
                     raise ValueError(f"this paper trains only [{self.paper_part}]")
+                if getattr(self, part) is None:
+                    raise ValueError(f"a round trains [{part}], which the recipe does not describe")
                 spec, (terms, needed) = self.spec(part, schedule), NEEDS[self.paper or part]
                 names = [step.name for step in spec.transforms]
                 if not any(spec.losses.values()) or names[:1] != needed[:1] or not set(needed) <= set(names):
@@ -137,15 +160,15 @@ class Recipe(Section):
             if self.fine_tune or any(plan.self_training or not plan.schedules for plan in self.rounds):
                 raise ValueError("a paper's recipe trains in every round, and neither fine-tunes nor self-trains")
             return self
-        trained = set(PARTS if self.fine_tune else ())
+        trained = set(self.shapes.parts if self.fine_tune else ())
         for number, plan in enumerate(self.rounds, 1):
             if plan.level_set and not trained >= {"detector", "polar"}:
                 raise ValueError(f"round {number} trains the level set before the detector and polar network")
-            if plan.self_training and trained != set(PARTS):
-                raise ValueError(f"round {number} self-trains before all three networks are trained")
+            if (plan.self_training or plan.score) and not trained >= set(OUTLINING_PARTS):
+                raise ValueError(f"round {number} needs outlines before the three networks that draw them are trained")
             trained |= set(plan.schedules)
-        if trained != set(PARTS):
-            raise ValueError("the rounds must train all three networks")
+        if trained != set(self.shapes.parts):
+            raise ValueError("the rounds must train all the networks")
         return self
 
 

@@ -31,7 +31,7 @@ def draw_weights(rows: Sequence[Row], draw: Draw) -> tuple[Floats, Floats]:
         if row.glaucoma is not None and healthy and ill:
             balance = ((healthy + ill) / (2 * classes[row.manifest, row.glaucoma])) ** 0.5
         kind = draw.outlined if row.mask else draw.other if row.glaucoma is None else draw.diagnosed
-        chances.append(kind * balance * sizes[row.manifest] ** -0.7)
+        chances.append(kind * balance * sizes[row.manifest] ** -draw.evenness)
         weights.append(balance)
     return np.array(chances) / sum(chances), np.array(weights)
 

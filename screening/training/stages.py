@@ -19,6 +19,7 @@ from screening.errors import ScreeningError, UsageError
 from screening.networks.detector import Detector
 from screening.networks.rfcnet import RFCNet
 from screening.networks.shapes import Part
+from screening.networks.vit import VisionTransformer
 from screening.networks.weights import build_network, build_networks, weights_as_bytes
 from screening.training.examples import Sample, Teacher, disc_examples, field_examples
 from screening.training.fit import fit
@@ -135,6 +136,7 @@ def _load_encoder(network: nn.Module, name: str) -> None:
             "copy its model.safetensors here and give that path as the recipe's `encoder`."
         ) from error
     try:
+        state = trunk.from_published(state) if isinstance(trunk, VisionTransformer) else state
         trunk.load_state_dict({key: state[key] for key in trunk.state_dict()})
     except (KeyError, RuntimeError) as error:
         raise UsageError(f"The encoder {name} does not fit the recipe's `blocks`.") from error

@@ -13,7 +13,7 @@ from screening.assets import asset_folder
 from screening.errors import UsageError
 from screening.networks.device import choose_device
 from screening.networks.metadata import METADATA_FILE, PAPER_FILE, Calibration, Metadata, read_metadata, weight_files
-from screening.networks.shapes import PARTS, Part
+from screening.networks.shapes import Part
 from screening.networks.weights import build_networks
 from screening.training.calibration import Finding, calibrate, carry_over, findings_of
 from screening.training.cases import run_cases
@@ -46,7 +46,7 @@ def train(
     deadline = time.monotonic() + (60 * minutes if minutes else math.inf)
     path = recipe_path(recipe_name)
     recipe, device = load_recipe(path), choose_device(device_name)
-    for part in PARTS:
+    for part in recipe.shapes.parts:
         build_chain(getattr(recipe, part).transforms)
     start = _starting_model(recipe, model, out)
     rows = checked_rows(manifests)
@@ -157,7 +157,7 @@ def _left_out_round(
     found, unseen = None, {row.data_set for row in rows}
     for number, plan in enumerate(recipe.rounds[:-1], 1):
         unseen = unseen & set(plan.leave_out)
-        if unseen and len(weights := _weights_after(stages, number)) == len(PARTS):
+        if unseen and len(weights := _weights_after(stages, number)) == len(recipe.shapes.parts):
             found = weights, unseen
     return found
 

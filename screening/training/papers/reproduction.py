@@ -9,7 +9,7 @@ from pydantic import ValidationError
 from torch import nn
 
 from screening.errors import UsageError
-from screening.networks.metadata import PAPER_FILE, file_hash, weight_files
+from screening.networks.metadata import PAPER_FILE, file_hash, weight_file
 from screening.networks.weights import build_network
 from screening.settings.section import Section
 from screening.training.recipe import Recipe
@@ -24,7 +24,7 @@ class Reproduction(Section):
 
 
 def write_reproduction(folder: Path, recipe: Recipe, weights: Path, data: str) -> None:
-    shutil.copyfile(weights, weight_files(folder)[recipe.paper_part])
+    shutil.copyfile(weights, weight_file(folder, recipe.paper_part))
     reproduction = Reproduction(recipe=recipe, weights=file_hash(weights), data_fingerprint=data)
     (folder / PAPER_FILE).write_text(reproduction.model_dump_json(indent=2, by_alias=True) + "\n")
 
@@ -35,7 +35,7 @@ def load_reproduction(folder: Path, device: torch.device) -> tuple[Reproduction,
     except ValidationError as error:
         raise UsageError(f"{folder / PAPER_FILE} is wrong: {error.errors()[0]['msg']}") from error
     recipe = reproduction.recipe
-    file = weight_files(folder)[recipe.paper_part]
+    file = weight_file(folder, recipe.paper_part)
     if not file.is_file() or file_hash(file) != reproduction.weights:
         raise UsageError(f"{file} is missing, damaged or belongs to another model. Copy the folder again.")
     return reproduction, build_network(recipe.paper_part, recipe.shapes, device, file)

@@ -8,29 +8,38 @@ from monai.transforms.transform import MapTransform
 
 from screening.analysis.segment import SPAN
 from screening.imaging.photograph import Floats
-from screening.training.examples import HELD_SPAN, Sample
+from screening.training.examples import HELD_MARGIN, Sample
 from screening.training.transforms.base import RandomFundusTransform, axes, channel_first
 
 
 class RandDiscCropd(RandomFundusTransform):
     """Shift, scale, tilt, turn, mirror and resize the cup in one remap; sometimes cut tightly or meet the field's edge.
 
-    `shift` and `scale` are the standard deviations of the crop's error, in disc diameters. With probability
-    `cup_prob` the cup grows or shrinks, by a factor up to `cup_range`, and may be oval or notched.
+    `span` is the crop's side, and `shift` and `scale` the standard deviations of its error, in disc diameters. With
+    probability `cup_prob` the cup grows or shrinks, by a factor up to `cup_range`, and may be oval or notched.
     """
 
     def __init__(
-        self, keys: str, size: int, shift: float, scale: float, degrees: float, cup_prob: float, cup_range: float
+        self,
+        keys: str,
+        size: int,
+        shift: float,
+        scale: float,
+        degrees: float,
+        cup_prob: float = 0,
+        cup_range: float = 1,
+        span: float = SPAN,
     ) -> None:
         super().__init__(keys)
         self.size, self.shift, self.scale, self.degrees = size, shift, scale, degrees
-        self.cup_prob, self.cup_range = cup_prob, cup_range
+        self.cup_prob, self.cup_range, self.span = cup_prob, cup_range, span
 
     def changes(self, sample: Sample) -> Sample:
-        random, changes = self.R, {}
+        random = self.R
+        changes: Sample = {}
         mirrored = self.chance(0.5)
         turn = math.radians(random.uniform(-self.degrees, self.degrees))
-        stretch = np.exp(random.normal(0, self.scale) + random.normal(0, 0.035, 2)) * SPAN / 2
+        stretch = np.exp(random.normal(0, self.scale) + random.normal(0, 0.035, 2)) * self.span / 2
         flips = (-1 if mirrored else 1, -1 if self.chance(0.15) else 1)
         matrix = np.array([[math.cos(turn), -math.sin(turn)], [math.sin(turn), math.cos(turn)]]) * stretch * flips
         across, down = axes(self.size)
@@ -43,15 +52,17 @@ class RandDiscCropd(RandomFundusTransform):
             # A diagnosis still holds only if the cup moved further its way.
             if (growth > 0) != (sample["glaucoma"] == 1):
                 changes["glaucoma"] = math.nan
-        label = remap(sample["label"], x, y, cv2.BORDER_CONSTANT)
+        if "label" in sample:
+            changes["label"] = remap(sample["label"], x, y, cv2.BORDER_CONSTANT, HELD_MARGIN * self.span)
         if self.chance(0.15):
             x, y = (axis.clip(-random.uniform(0.53, 0.8), random.uniform(0.53, 0.8)) for axis in (x, y))
-        image = remap(sample["image"], x, y, cv2.BORDER_REPLICATE)
+        image = remap(sample["image"], x, y, cv2.BORDER_REPLICATE, HELD_MARGIN * self.span)
         # Where the disc lies in the field follows a clinic's protocol, and with it the diagnosis; this hides it.
         if self.chance(0.2):
-            image *= np.clip((random.uniform(0.85, 1.2) - self.slope(self.size)) * 30, 0, 1)
-        right_eye = 1 - sample["right_eye"] if mirrored else sample["right_eye"]
-        return {**changes, "image": image, "label": label, "right_eye": right_eye}
+            image *= np.clip((random.uniform(0.85, 1.2) - self.slope(self.size) * self.span / SPAN) * 30, 0, 1)
+        if mirrored and "right_eye" in sample:
+            changes["right_eye"] = 1 - sample["right_eye"]
+        return {**changes, "image": image}
 
 
 def resize_cup(x: Floats, y: Floats, growth: float, random: np.random.RandomState) -> tuple[Floats, Floats]:
@@ -65,7 +76,7 @@ def resize_cup(x: Floats, y: Floats, growth: float, random: np.random.RandomStat
     return x * factor, y * factor
 
 
-def remap(held: np.ndarray, x: Floats, y: Floats, border: int, span: float = HELD_SPAN) -> Floats:
+def remap(held: np.ndarray, x: Floats, y: Floats, border: int, span: float) -> Floats:
     """Sample a held crop, `span` wide, at places in disc diameters from its centre."""
     columns, rows = (((axis / span + 0.5) * len(held) - 0.5).astype(np.float32) for axis in (x, y))
     return channel_first(np.asarray(cv2.remap(held, columns, rows, cv2.INTER_LINEAR, borderMode=border), np.uint8))
