@@ -26,7 +26,7 @@ class ScoreThresholds(Section):
 
     threshold: float = Field(0.5, gt=0, lt=1)
     likely: Annotated[float, Field(gt=0, lt=1)] | None = None
-    """Without it, every referral by the score is `likely`."""
+    """A format 1 model has none."""
 
     @model_validator(mode="after")
     def _in_order(self) -> Self:
@@ -85,8 +85,10 @@ class Metadata(Section):
         """Names the weights and the calibration together."""
         return self._hash
 
-    def thresholds(self, rules: ReferralSettings) -> Thresholds:
-        return Thresholds(self.calibration.score.threshold, rules.vcdr, rules.rim, rules.asymmetry)
+    def thresholds(self, rules: ReferralSettings, camera: str | None = None) -> Thresholds:
+        """The model's thresholds for a camera, with the site's rules."""
+        own = self.calibration.thresholds_for(camera)
+        return Thresholds(own.threshold, rules.vcdr, rules.rim, rules.asymmetry, own.likely)
 
 
 def model_folder(model: Path | None) -> Path:

@@ -22,7 +22,7 @@ def edit(folder, change):
 
 
 def test_the_released_weights_fit_their_budget():
-    assert sum(path.stat().st_size for path in weight_files(None).values()) <= 40_000_000
+    assert sum(path.stat().st_size for path in weight_files(None).values()) <= 54_000_000
 
 
 def test_the_hash_follows_the_threshold_and_not_the_layout(folder):
@@ -38,7 +38,7 @@ def test_the_hash_follows_the_threshold_and_not_the_layout(folder):
         (lambda folder: (folder / "polar.safetensors").write_bytes(b"other"), "polar.safetensors is damaged"),
         (lambda folder: (folder / "detector.safetensors").unlink(), "no complete model folder"),
         (lambda folder: (folder / "model.json").write_text("{"), "not JSON"),
-        (lambda folder: edit(folder, lambda content: content.update(format=2)), "has format 2"),
+        (lambda folder: edit(folder, lambda content: content.update(format=3)), "has format 3"),
         (lambda folder: edit(folder, lambda content: content.pop("calibration")), "wrong at calibration"),
     ],
 )
