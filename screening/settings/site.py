@@ -1,7 +1,6 @@
 """All of screening.toml."""
 
 import difflib
-import tomllib
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
@@ -17,6 +16,7 @@ from screening.settings.pacs import PacsSettings, SelectSettings
 from screening.settings.report import ReportSettings
 from screening.settings.review import ReviewSettings
 from screening.settings.section import Section
+from screening.settings.toml_file import read_toml
 
 Table = TypeVar("Table", bound=BaseModel)
 
@@ -89,15 +89,9 @@ class _WithEnvironment(BaseSettings, Settings):
 
 def load_settings(path: Path) -> Settings:
     """Read a settings file and the environment. Relative paths are taken from the file's folder."""
-    try:
-        values = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except FileNotFoundError:
-        raise UsageError(f"There is no {path}. Write one with `screening init`, or name one with --config.") from None
-    except OSError as error:
-        raise UsageError(f"{path} cannot be read: {error.strerror}.") from None
-    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
-        raise UsageError(f"{path} is not valid TOML in UTF-8: {error}.") from None
-    return parse_settings(values, path)
+    if not path.exists():
+        raise UsageError(f"There is no {path}. Write one with `screening init`, or name one with --config.")
+    return parse_settings(read_toml(path), path)
 
 
 def parse_settings(values: dict[str, Any], path: Path) -> Settings:
