@@ -18,6 +18,8 @@ from screening.store.tables import REVISION
 SQLITE_FILE = "screening.sqlite"
 _ADVISORY_LOCK = int.from_bytes(b"screen")
 _RELEASE_S = 2
+_OLDEST_SQLITE = (3, 35)
+"""The first with RETURNING."""
 
 
 class DatabaseError(ScreeningError):
@@ -158,6 +160,11 @@ def _plain_errors() -> Iterator[None]:
 
 
 def _sqlite_engine(path: Path, seconds: int) -> Engine:
+    if sqlite3.sqlite_version_info < _OLDEST_SQLITE:
+        raise UsageError(
+            f"This Python has SQLite {sqlite3.sqlite_version}, and screening needs 3.35 or newer. "
+            "Set database.url to use PostgreSQL, or install screening in its container or in a Python from conda-forge."
+        )
     url = URL.create("sqlite", database=str(path))
     engine = create_engine(url, hide_parameters=True, connect_args={"timeout": seconds, "isolation_level": None})
 
