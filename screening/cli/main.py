@@ -1,6 +1,7 @@
 """The `screening` command."""
 
 import sys
+from typing import Annotated
 
 import typer
 
@@ -25,7 +26,6 @@ from screening.errors import ScreeningError
 
 # Local variables hold patient data, so tracebacks must not show them.
 app = typer.Typer(
-    help="Glaucoma screening of fundus photographs, from PACS to PDF.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
@@ -35,6 +35,21 @@ SITE = (demo, init, doctor, run, status, worklist, acknowledge, review, readers,
 MODELS = (analyze, manifest, train, evaluate, calibrate, bench)
 for command in (*SITE, *MODELS):
     app.command()(command)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"screening {version('screening')}")
+        raise typer.Exit
+
+
+@app.callback()
+def options(
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Show the version.")] = False,
+) -> None:
+    """Glaucoma screening of fundus photographs, from PACS to PDF."""
 
 
 def main() -> None:
