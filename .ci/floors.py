@@ -1,0 +1,13 @@
+"""Print the lowest version of each dependency that pyproject.toml allows, as constraints for pip."""
+
+import tomllib
+from itertools import chain
+from pathlib import Path
+
+from packaging.requirements import Requirement
+
+project = tomllib.loads(Path("pyproject.toml").read_text())["project"]
+for requirement in map(Requirement, chain(project["dependencies"], *project["optional-dependencies"].values())):
+    for bound in requirement.specifier:
+        if bound.operator == ">=":
+            print(f"{requirement.name}=={bound.version}")
