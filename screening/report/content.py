@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import date, datetime
 
 from screening.imaging.pictures import Pictures
 from screening.report.trend import Trend
@@ -38,6 +38,14 @@ class StudyReport:
     signature: Signature | None = None
     automatic_vcdrs: Mapping[int, float] = field(default_factory=dict)
     """Of the results whose outlines a reader has corrected, by their place."""
+    age: int | None = None
+    """The patient's, in years on the day of the study."""
+    camera: str = ""
+    photographer: str = ""
+    referrer: str = ""
+    """Both are names as DICOM writes them, or plain text."""
+    under_care_since: date | None = None
+    """The day on which staff recorded that the patient is already under care for glaucoma."""
 
     def __post_init__(self) -> None:
         if len(self.pictures) != len(self.results):

@@ -1,6 +1,5 @@
 """An eye's three pictures. Outlines are vectors, light with a black edge, so that any printer shows them."""
 
-
 import numpy as np
 
 from screening.imaging.photograph import Floats

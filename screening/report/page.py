@@ -83,22 +83,22 @@ class Page:
         text = Text(face.printable(text.words), text.size, text.bold, text.colour)
         width = face.width(text.words) * text.size
         if room is not None and width > room:
-            text = self.set([text], room, LEADING * text.size, single=True).lines[0]
+            text = self.set([text], room, LEADING * text.size, most_lines=1).lines[0]
             width = self.width(text)
         self._draw_line(text, x - width * align.value, y)
         return width
 
-    def set(self, paragraphs: Sequence[Text], width: float, height: float, single: bool = False) -> Block:
+    def set(self, paragraphs: Sequence[Text], width: float, height: float, most_lines: int | None = None) -> Block:
         """Wrap paragraphs, shrinking them until they fit. What is too long even then ends in a visible mark."""
-        sized, most = paragraphs, 1 if single else None
+        sized = paragraphs
         while True:
             lines = [line for text in sized for line in self.wrap(text, width)]
-            if lines[:most] == lines and Block(tuple(lines)).height <= height + 0.01:
+            if lines[:most_lines] == lines and Block(tuple(lines)).height <= height + 0.01:
                 return Block(tuple(lines))
             if all(text.size <= MIN_SIZE for text in sized):
                 break
             sized = [replace(text, size=max(text.size * 0.93, min(text.size, MIN_SIZE))) for text in sized]
-        *lines, last = lines[: most or max(int(height / (LEADING * MIN_SIZE)), 1)]
+        *lines, last = lines[: most_lines or max(int(height / (LEADING * MIN_SIZE)), 1)]
         last = next(self.wrap(last, width - self.width(replace(last, words=CUT)) - last.size))
         return Block((*lines, replace(last, words=last.words + CUT)))
 

@@ -91,6 +91,9 @@ class Sheets:
         if heading and not begun:
             self.heading(heading)
 
+    def cell_width(self, column: Column) -> float:
+        return self._room.width * column.share - _COLUMN_GAP
+
     def finish(self) -> bytes:
         """Return the PDF."""
         self._end()
@@ -99,9 +102,8 @@ class Sheets:
     def _places(self, columns: Sequence[Column]) -> Iterable[Box]:
         x = self._room.x
         for column in columns:
-            width = self._room.width * column.share
-            yield Box(x, 0, width - _COLUMN_GAP, 0)
-            x += width
+            yield Box(x, 0, self.cell_width(column), 0)
+            x += self._room.width * column.share
 
     def _begin_table(self, columns: Sequence[Column], heading: Heading | None, first_row: float) -> None:
         if heading:

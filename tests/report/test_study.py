@@ -1,9 +1,7 @@
-import gc
 import re
 import subprocess
 import tomllib
 from dataclasses import replace
-from itertools import combinations
 
 import numpy as np
 import pypdfium2 as pdfium
@@ -25,14 +23,8 @@ from screening.report.study import display_name, render_study_report
 from screening.results import Reason
 from screening.settings.report import ReportSettings
 from tests.report.cases import CASES, LEFT, PATIENT, RIGHT, measured, report, trend, ungradable
+from tests.report.pages import assert_tidy, text_of
 from tests.support.needs import program
-
-
-@pytest.fixture(autouse=True, scope="module")
-def _free_pages():
-    """PDFium complains at exit of pages that the garbage collector has not reached."""
-    yield
-    gc.collect()
 
 
 def page_of(content, **options):
@@ -41,31 +33,12 @@ def page_of(content, **options):
     return document[0]
 
 
-def text_of(page, half=None):
-    """All of the page's text, or that of its left (0) or right (1) half."""
-    width = page.get_width()
-    bounds = {} if half is None else {"left": half * width / 2, "right": (half + 1) * width / 2}
-    return " ".join(page.get_textpage().get_text_bounded(**bounds).split())
-
-
 def case(name):
     return page_of(CASES[name]())
 
 
 def named(name, **options):
     return page_of(report(measured(RIGHT), identity=replace(PATIENT, patient_name=name)), **options)
-
-
-def assert_tidy(page):
-    """No text leaves the margins, or lies on other text or on a picture."""
-    parts = [(part.type, part.get_bounds()) for part in page.get_objects()]
-    boxes = [box for kind, box in parts if kind in (pdfium.raw.FPDF_PAGEOBJ_TEXT, pdfium.raw.FPDF_PAGEOBJ_IMAGE)]
-    low, high = np.min(boxes, axis=0), np.max(boxes, axis=0)
-    assert min(low[:2]) > 28
-    assert high[2] < page.get_width() - 28
-    assert high[3] < page.get_height() - 28
-    for a, b in combinations(boxes, 2):
-        assert min(a[2], b[2]) - max(a[0], b[0]) < 0.5 or min(a[3], b[3]) - max(a[1], b[1]) < 0.5, (a, b)
 
 
 @pytest.mark.parametrize("name", CASES)

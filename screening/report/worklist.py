@@ -1,0 +1,158 @@
+"""The morning list on paper: two lines a patient, the most urgent first. See docs/morning-list.md."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import date, datetime
+from enum import StrEnum, auto
+
+from screening.report.layout import Colour, Text
+from screening.report.page import Page
+from screening.report.sheets import Cell, Column, Heading, Sheets
+from screening.report.study import display_name
+from screening.report.style import Style, load_style
+from screening.results import Identity, Reason
+from screening.settings.report import ReportSettings
+
+_SHARES = {"number": 0.075, "age": 0.06, "patient": 0.245, "study": 0.195, "vcdr": 0.085, "why": 0.34}
+_RULES = ("score", "vcdr", "thin_rim", "asymmetry")
+"""The codes of the reasons that the list names in a word or two. The study's report has their numbers."""
+_ASIDES = ("sides_inferred", "judged_together", "below_thresholds")
+"""The codes of the reasons that ask nothing of staff."""
+
+
+class WorklistGroup(StrEnum):
+    """The list's headings, in their order. Each has the words `list_<value>` in reports/wording.toml."""
+
+    LIKELY = "referral"
+    BORDERLINE = auto()
+    RETAKE = auto()
+    FAILURE = auto()
+    UNDER_CARE = auto()
+    CLEARED = auto()
+    """Referrals that new thresholds have cleared."""
+
+
+_COLOURS = {WorklistGroup.LIKELY: Colour.REFER, WorklistGroup.BORDERLINE: Colour.BORDERLINE}
+_OCCASIONAL = (WorklistGroup.UNDER_CARE, WorklistGroup.CLEARED)
+
+
+@dataclass(frozen=True)
+class WorklistRow:
+    number: int | str
+    days_waiting: int
+    identity: Identity
+    vcdrs: tuple[float | None, float | None]
+    """Right and left."""
+    reasons: Sequence[Reason]
+    reader: str | None = None
+    file_name: str | None = None
+    held: bool = False
+    """Whether the result is kept from the PACS and the record system until a reader signs it."""
+
+
+@dataclass(frozen=True)
+class WorklistSection:
+    group: WorklistGroup
+    count: int
+    rows: Sequence[WorklistRow]
+    """The first of the `count` entries, in the order in which they are printed."""
+
+
+@dataclass(frozen=True)
+class RunSummary:
+    """What the top of the list says of the last run, so that an empty list cannot pass for a quiet night."""
+
+    finished_at: datetime | None
+    """None for a run that was killed or is still going."""
+    since: date
+    until: date
+    problems: Sequence[str]
+    studies: Mapping[str, int]
+    images: Mapping[str, int]
+    """What the archive listed for those days, by what became of it."""
+    unscreened: int = 0
+    """The studies that are known and not screened yet, of any date."""
+    not_selected: Mapping[str, int] = field(default_factory=dict)
+    """The number of studies that were left out, by a few words on why."""
+    held: int = 0
+    """The results that wait for a reader's signature before they are sent."""
+    days_held: int = 0
+    """How long the oldest of them has waited."""
+
+
+def render_worklist(
+    sections: Sequence[WorklistSection], run: RunSummary, created: datetime, settings: ReportSettings
+) -> bytes:
+    """Return the morning list as a PDF. Raises UsageError for a wrong file in `settings`."""
+    style = load_style(settings)
+    say = style.say
+    sheets = Sheets(style, f"{say('list_title')}, {style.day(created)}", created, say("list_foot"))
+    sheets.write([*_warnings(style, run), *_counts(style, run)])
+    columns = [Column(say(f"list_{name}"), share) for name, share in _SHARES.items()]
+    why_width = sheets.cell_width(columns[-1])
+    for section in sorted(sections, key=lambda section: list(WorklistGroup).index(section.group)):
+        group = section.group
+        if section.count or group not in _OCCASIONAL:
+            heading = Heading(
+                say(f"list_{group}", count=section.count), _COLOURS.get(group), group == WorklistGroup.LIKELY
+            )
+            rows = ([*_cells(style, row), _why(sheets.page, row, why_width)] for row in section.rows)
+            sheets.table(columns, rows, heading)
+        if more := section.count - len(section.rows):
+            sheets.write([Text(say("list_more", count=more), 9, True)])
+    return sheets.finish()
+
+
+def _warnings(style: Style, run: RunSummary) -> list[Text]:
+    say = style.say
+    alarms = [say("list_unfinished")] if run.finished_at is None else []
+    if run.unscreened:
+        alarms.append(say("list_unscreened", count=run.unscreened))
+    if run.problems:
+        alarms.append(say("list_problems"))
+    lines = [Text(words, 10, True, Colour.REFER) for words in alarms] + [Text(words, 8.5) for words in run.problems]
+    if run.held:
+        lines.append(Text(say("list_held", count=run.held, days=run.days_held), 9, True))
+    return lines
+
+
+def _counts(style: Style, run: RunSummary) -> list[Text]:
+    say, days = style.say, {"since": style.day(run.since), "until": style.day(run.until)}
+    lines = [
+        say("list_run", time=style.moment(run.finished_at)) if run.finished_at else "",
+        say("list_studies", total=sum(run.studies.values()), **days, **run.studies),
+        say("list_images", total=sum(run.images.values()), **run.images),
+    ]
+    if reasons := "; ".join(f"{why}: {count}" for why, count in run.not_selected.items() if count):
+        lines.append(say("list_not_selected", reasons=reasons))
+    return [Text(words, 8) for words in lines]
+
+
+def _cells(style: Style, row: WorklistRow) -> list[Cell]:
+    """Return every cell but the last. What names the patient or the study takes a further line before it is cut."""
+    say, day, identity = style.say, style.day, row.identity
+    known_as = filter(None, [identity.patient_id or identity.study_uid, identity.issuer, day(identity.birth_date)])
+    waiting = say("list_days", days=row.days_waiting) if row.days_waiting else say("list_new")
+    return [
+        [Text(str(row.number), 8, True)],
+        [Text(waiting, 8, bold=row.days_waiting > 0), Text(say("list_row_held") if row.held else "", 6.8, True)],
+        [Text(display_name(identity.patient_name) or say("no_name"), 8, True), Text(", ".join(known_as), 6.8)],
+        [
+            Text(", ".join(filter(None, [day(identity.study_date), identity.accession_number])), 7.5),
+            Text((row.file_name or "").rpartition("/")[2], 5.8, colour=Colour.MUTED),
+        ],
+        [Text(", ".join("\u2013" if vcdr is None else f"{vcdr:.2f}" for vcdr in row.vcdrs), 8)],
+    ]
+
+
+def _why(page: Page, row: WorklistRow, width: float) -> Cell:
+    """Return the reasons in two lines: whole if they fit, and else each one's first sentence."""
+    say, codes = page.style.say, {reason.code for reason in row.reasons}
+    lead = [say("list_signed", reader=row.reader)] if row.reader else []
+    lead += [say(f"list_rule_{code}") for code in _RULES if code in codes]
+    others = [reason.text for reason in row.reasons if reason.code not in _RULES + _ASIDES]
+    lines = [*page.wrap(Text(" ".join(lead + others), 7), width)]
+    if len(lines) <= 2:
+        return lines
+    short = dict.fromkeys(text.partition(". ")[0].rstrip(".") + "." for text in others)
+    return page.set([Text(" ".join([*lead, *short]), 7)], width, 20, most_lines=2).lines
