@@ -46,6 +46,8 @@ class StudyReport:
     """Both are names as DICOM writes them, or plain text."""
     under_care_since: date | None = None
     """The day on which staff recorded that the patient is already under care for glaucoma."""
+    version: int = 1
+    """Of the study's assessment. A later version replaces the earlier ones."""
 
     def __post_init__(self) -> None:
         if len(self.pictures) != len(self.results):

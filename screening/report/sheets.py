@@ -26,8 +26,8 @@ class Column:
 
 
 @dataclass(frozen=True)
-class Heading:
-    """A band across the page. Without colour, a solid one and one with an edge still differ from a plain one."""
+class Band:
+    """A heading on a band across the page. Without colour, a solid one and one with an edge still differ from a plain one."""
 
     words: str
     colour: Colour | None = None
@@ -68,7 +68,7 @@ class Sheets:
         box = self.take(block.height + 3)
         self.page.put(block, box.x, box.y + 3)
 
-    def heading(self, heading: Heading, followed_by: float = 0) -> None:
+    def heading(self, heading: Band, followed_by: float = 0) -> None:
         """Draw a heading where `followed_by` points are still free below it."""
         self.keep_together(_HEADING_HEIGHT + followed_by)
         box = self.take(_HEADING_HEIGHT)
@@ -77,13 +77,13 @@ class Sheets:
         text = Text(heading.words, 10.5, True, Colour.PAPER if heading.solid else heading.colour or Colour.INK)
         self.page.write(text, band.x + 6, band.y + 12.7, band.width - 12)
 
-    def table(self, columns: Sequence[Column], rows: Iterable[Sequence[Cell]], heading: Heading | None = None) -> None:
+    def table(self, columns: Sequence[Column], rows: Iterable[Sequence[Cell]], heading: Band | None = None) -> None:
         """Draw a table, with its heading and titles again on each page. Without rows it is only its heading."""
         begun = False
         for row in rows:
             cells = zip(row, self._places(columns), strict=True)
             blocks = [self.page.set(cell, place.width, _MAX_CELL_HEIGHT) for cell, place in cells]
-            height = max(block.height for block in blocks) + 3
+            height = max(block.height for block in blocks) + 2
             if not begun or self.keep_together(height):
                 self._begin_table(columns, heading, height)
                 begun = True
@@ -105,7 +105,7 @@ class Sheets:
             yield Box(x, 0, self.cell_width(column), 0)
             x += self._room.width * column.share
 
-    def _begin_table(self, columns: Sequence[Column], heading: Heading | None, first_row: float) -> None:
+    def _begin_table(self, columns: Sequence[Column], heading: Band | None, first_row: float) -> None:
         if heading:
             self.heading(heading, _TITLES_HEIGHT + first_row)
         self.keep_together(_TITLES_HEIGHT + first_row)
@@ -118,7 +118,7 @@ class Sheets:
     def _row(self, columns: Sequence[Column], blocks: Sequence[Block], height: float) -> None:
         box = self.take(height)
         for column, place, block in zip(columns, self._places(columns), blocks, strict=True):
-            self.page.put(block, place.x + place.width * column.align.value, box.y + 1.3, column.align)
+            self.page.put(block, place.x + place.width * column.align.value, box.y + 0.7, column.align)
         self.page.rule(box, box.bottom, width=0.3)
 
     def _start(self) -> None:

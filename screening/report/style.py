@@ -1,7 +1,6 @@
 """A site's wording, colours, logo and fonts, checked once and kept for the process."""
 
 import re
-import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import date, datetime
@@ -18,6 +17,7 @@ from screening.imaging.pictures import small_jpeg
 from screening.report.fonts import Typeface, load_typeface
 from screening.report.layout import Colour
 from screening.settings.report import ReportSettings
+from screening.settings.toml_file import read_toml
 
 MAX_WORDING = 300
 _PLACEHOLDER = re.compile(r"\{(\w+)\}")
@@ -64,18 +64,9 @@ def load_style(settings: ReportSettings) -> Style:
     )
 
 
-def _read(path: Path) -> dict[str, str]:
-    try:
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except OSError as error:
-        raise UsageError(f"{path} cannot be read: {error.strerror}.") from None
-    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
-        raise UsageError(f"{path} is not valid TOML in UTF-8: {error}.") from None
-
-
 def _tables(name: str, path: Path | None) -> tuple[dict[str, str], dict[str, str]]:
     """The shipped table, and a site's changes to it."""
-    shipped, changes = _read(asset_folder("reports") / name), _read(path) if path else {}
+    shipped, changes = read_toml(asset_folder("reports") / name), read_toml(path) if path else {}
     for key, value in changes.items():
         if key not in shipped:
             raise UsageError(f"{path}: unknown key {key}. The keys are those of reports/{name}.")

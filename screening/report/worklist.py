@@ -7,13 +7,13 @@ from enum import StrEnum, auto
 
 from screening.report.layout import Colour, Text
 from screening.report.page import Page
-from screening.report.sheets import Cell, Column, Heading, Sheets
+from screening.report.sheets import Band, Cell, Column, Sheets
 from screening.report.study import display_name
 from screening.report.style import Style, load_style
 from screening.results import Identity, Reason
 from screening.settings.report import ReportSettings
 
-_SHARES = {"number": 0.075, "age": 0.06, "patient": 0.245, "study": 0.195, "vcdr": 0.085, "why": 0.34}
+_SHARES = {"number": 0.085, "age": 0.06, "patient": 0.235, "study": 0.195, "vcdr": 0.085, "why": 0.34}
 _RULES = ("score", "vcdr", "thin_rim", "asymmetry")
 """The codes of the reasons that the list names in a word or two. The study's report has their numbers."""
 _ASIDES = ("sides_inferred", "judged_together", "below_thresholds")
@@ -23,16 +23,16 @@ _ASIDES = ("sides_inferred", "judged_together", "below_thresholds")
 class WorklistGroup(StrEnum):
     """The list's headings, in their order. Each has the words `list_<value>` in reports/wording.toml."""
 
-    LIKELY = "referral"
+    LIKELY = auto()
     BORDERLINE = auto()
-    RETAKE = auto()
-    FAILURE = auto()
     UNDER_CARE = auto()
     CLEARED = auto()
-    """Referrals that new thresholds have cleared."""
+    RETAKE = auto()
+    FAILURE = auto()
 
 
 _COLOURS = {WorklistGroup.LIKELY: Colour.REFER, WorklistGroup.BORDERLINE: Colour.BORDERLINE}
+_WORDING = {WorklistGroup.LIKELY: "list_referral"}
 _OCCASIONAL = (WorklistGroup.UNDER_CARE, WorklistGroup.CLEARED)
 
 
@@ -52,7 +52,7 @@ class WorklistRow:
 
 @dataclass(frozen=True)
 class WorklistSection:
-    group: WorklistGroup
+    heading: WorklistGroup
     count: int
     rows: Sequence[WorklistRow]
     """The first of the `count` entries, in the order in which they are printed."""
@@ -90,11 +90,13 @@ def render_worklist(
     sheets.write([*_warnings(style, run), *_counts(style, run)])
     columns = [Column(say(f"list_{name}"), share) for name, share in _SHARES.items()]
     why_width = sheets.cell_width(columns[-1])
-    for section in sorted(sections, key=lambda section: list(WorklistGroup).index(section.group)):
-        group = section.group
+    for section in sorted(sections, key=lambda section: list(WorklistGroup).index(section.heading)):
+        group = section.heading
         if section.count or group not in _OCCASIONAL:
-            heading = Heading(
-                say(f"list_{group}", count=section.count), _COLOURS.get(group), group == WorklistGroup.LIKELY
+            heading = Band(
+                say(_WORDING.get(group, f"list_{group}"), count=section.count),
+                _COLOURS.get(group),
+                group == WorklistGroup.LIKELY,
             )
             rows = ([*_cells(style, row), _why(sheets.page, row, why_width)] for row in section.rows)
             sheets.table(columns, rows, heading)
@@ -135,8 +137,8 @@ def _cells(style: Style, row: WorklistRow) -> list[Cell]:
     waiting = say("list_days", days=row.days_waiting) if row.days_waiting else say("list_new")
     return [
         [Text(str(row.number), 8, True)],
-        [Text(waiting, 8, bold=row.days_waiting > 0), Text(say("list_row_held") if row.held else "", 6.8, True)],
-        [Text(display_name(identity.patient_name) or say("no_name"), 8, True), Text(", ".join(known_as), 6.8)],
+        [Text(waiting, 8, bold=row.days_waiting > 0), Text(say("list_row_held") if row.held else "", 6.5, True)],
+        [Text(display_name(identity.patient_name) or say("no_name"), 8, True), Text(", ".join(known_as), 6.5)],
         [
             Text(", ".join(filter(None, [day(identity.study_date), identity.accession_number])), 7.5),
             Text((row.file_name or "").rpartition("/")[2], 5.8, colour=Colour.MUTED),

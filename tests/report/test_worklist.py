@@ -45,9 +45,9 @@ def test_118_entries_take_four_tidy_pages_with_the_most_urgent_first(paper):
     assert len(pages) == 4
     assert_tidy(pages[0])
     text = " ".join(map(text_of, pages))
-    places = [text.index(f"Test, Patient {number} ") for number in (*range(116), 117, 116)]
+    places = [text.index(f"Test, Patient {number} ") for number in (*range(90), 116, *range(90, 116), 117)]
     assert places == sorted(places)
-    headings = [text.index(words) for words in ("Likely glaucoma", "a reader looks first", "Retakes", "new thresholds")]
+    headings = [text.index(words) for words in ("Likely glaucoma", "a reader looks first", "new thresholds", "Retakes")]
     assert headings == sorted(headings)
     assert all("vCDR R, L" in text_of(page) for page in pages)
 
