@@ -2,7 +2,7 @@
 
 import difflib
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Any, Self, TypeVar, get_args
 
 from pydantic import BaseModel, ValidationError, model_validator
 from pydantic_core import ErrorDetails
@@ -11,7 +11,9 @@ from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, Settings
 from screening.errors import UsageError
 from screening.settings.analysis import ModelSettings, ReferralSettings
 from screening.settings.cluster import ClusterSettings
+from screening.settings.hl7 import Hl7Settings
 from screening.settings.job import DatabaseSettings, MonitoringSettings, RetentionSettings, RunSettings, SendSettings
+from screening.settings.mail import MailSettings
 from screening.settings.pacs import PacsSettings, SelectSettings
 from screening.settings.report import ReportSettings
 from screening.settings.review import ReviewSettings
@@ -28,6 +30,8 @@ class Settings(Section):
     pacs: PacsSettings
     select: SelectSettings = SelectSettings()
     send: SendSettings = SendSettings()
+    hl7: Hl7Settings | None = None
+    mail: MailSettings | None = None
     model: ModelSettings = ModelSettings()
     referral: ReferralSettings = ReferralSettings()
     report: ReportSettings = ReportSettings()
@@ -113,12 +117,17 @@ def _explain(error: ErrorDetails) -> str:
     names = [str(part) for part in error["loc"]]
     message = error["msg"].removeprefix("Value error, ")
     if error["type"] == "extra_forbidden":
-        table: Any = Settings
-        for name in names[:-1]:
-            table = table.model_fields[name].annotation if name in getattr(table, "model_fields", {}) else None
-        close = difflib.get_close_matches(names[-1], getattr(table, "model_fields", ()), n=1)
+        close = difflib.get_close_matches(names[-1], _keys_of(Settings, names[:-1]), n=1)
         message = f"unknown key; did you mean {close[0]}?" if close else "unknown key"
     return f"{'.'.join(names)}: {message}" if names else message
+
+
+def _keys_of(table: Any, path: list[str]) -> list[str]:
+    """The keys of the table that is found by following `path` from `table`, optional tables included."""
+    fields = next((each.model_fields for each in (table, *get_args(table)) if hasattr(each, "model_fields")), {})
+    if not path:
+        return [*fields]
+    return _keys_of(fields[path[0]].annotation, path[1:]) if path[0] in fields else []
 
 
 def _anchor(table: Table, folder: Path) -> Table:

@@ -77,3 +77,8 @@ def test_a_mistake_is_named_by_its_key_and_not_by_its_value(load, text, words):
 def test_a_missing_file_points_to_init(tmp_path):
     with pytest.raises(UsageError, match="screening init"):
         load_settings(tmp_path / "none.toml")
+
+
+def test_a_misspelt_key_in_an_optional_table_gets_a_suggestion(load):
+    with pytest.raises(UsageError, match="did you mean ca_file"):
+        load(f'{PACS}[pacs.tls]\ncafile = "c"')
