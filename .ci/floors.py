@@ -1,4 +1,4 @@
-"""Print the lowest version of each dependency that pyproject.toml allows, as constraints for pip."""
+"""Print the lowest version of each dependency that pyproject.toml allows, as requirements for pip."""
 
 import tomllib
 from itertools import chain
@@ -10,4 +10,5 @@ project = tomllib.loads(Path("pyproject.toml").read_text())["project"]
 for requirement in map(Requirement, chain(project["dependencies"], *project["optional-dependencies"].values())):
     for bound in requirement.specifier:
         if bound.operator == ">=":
-            print(f"{requirement.name}=={bound.version}")
+            extras = f"[{','.join(requirement.extras)}]" if requirement.extras else ""
+            print(f"{requirement.name}{extras}=={bound.version}")

@@ -2,9 +2,12 @@ import os
 import re
 import subprocess
 import sys
+import tomllib
+from itertools import chain
 from pathlib import Path
 
 import pytest
+from packaging.requirements import Requirement
 
 from screening.delivery import morning
 from screening.settings.site import Settings, load_settings
@@ -56,3 +59,13 @@ def test_every_exported_column_is_documented():
     assert [column for column in COLUMNS if f"`{column}`" not in page] == []
     page = (ROOT / "docs" / "morning-list.md").read_text()
     assert [column for column in morning.COLUMNS if f"`{column}`" not in page] == []
+
+
+def test_the_lock_file_pins_every_dependency_within_its_range():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    extras = [needs for extra, needs in project["optional-dependencies"].items() if extra != "dev"]
+    lines = (DEPLOY / "requirements.lock").read_text().splitlines()
+    pins = dict(line.split("==") for line in lines if not line.startswith("#"))
+    for needed in map(Requirement, chain(project["dependencies"], *extras)):
+        assert needed.name == "screening" or pins[needed.name] in needed.specifier
+    assert "requirements.lock" in (DEPLOY / "Containerfile").read_text()
