@@ -13,8 +13,6 @@ from screening.imaging.polar import trace
 from screening.imaging.window import Window, cut
 from screening.networks.weights import Networks
 
-LEEWAY = 0.03
-"""How far, in disc diameters, an outline's extreme may lie from its click. Beyond it the reader wins."""
 MIN_DISC_PIXELS = 16
 MIN_CUP = 0.05
 MAX_OVERHANG = 0.1
@@ -24,7 +22,8 @@ MAX_OVERHANG = 0.1
 def redraw(networks: Networks, pixels: Pixels, outlines: Floats | None, clicks: Floats) -> Floats:
     """New (2, points, 2) outlines of disc and cup, in the pixels of an upright picture.
 
-    `clicks` is (2, 4, 2), and NaN for a structure that keeps its present outline. The cup stays inside the disc.
+    `clicks` is (2, 4, 2), and NaN for a structure that keeps its present outline. The level set finds the shape
+    between the points, which the outline passes through unless the cup would leave the disc there.
     """
     clicked = np.array([np.isfinite(points).all() for points in clicks])
     if (np.isfinite(clicks).any(axis=(1, 2)) != clicked).any() or (outlines is None and not clicked.all()):
@@ -34,8 +33,25 @@ def redraw(networks: Networks, pixels: Pixels, outlines: Floats | None, clicks: 
     _check(pixels, disc, given, clicked)
 
     drawn = _evolve(networks, pixels, disc.scaled(SPAN), clicks)
-    new_disc, new_cup = (_hold(drawn[i], given[i], LEEWAY * disc.side) if clicked[i] else given[i] for i in range(2))
+    new_disc, new_cup = (pass_through(drawn[i], given[i]) if clicked[i] else given[i] for i in range(2))
     return np.stack([new_disc, _inside(new_cup, new_disc)])
+
+
+def pass_through(outline: Floats, clicks: Floats) -> Floats:
+    """Bend an outline so that it passes through four extreme points, and is exactly as wide and high as they are."""
+    middle, offsets = centre(clicks), clicks - centre(clicks)
+    stretched = (outline - centre(outline)) * extent(clicks) / extent(outline)
+    bearings = np.arctan2(offsets[:, 1], offsets[:, 0])
+    order = np.argsort(bearings)
+    # A quarter of the new points lie between each click and the next, so that every click is one of them.
+    steps = np.arange(len(outline)) / (len(outline) / 4)
+    angles = np.interp(steps, range(5), [*bearings[order], bearings.min() + 2 * np.pi])
+    rays = np.stack([np.cos(angles), np.sin(angles)], axis=1)
+    radii = reach(stretched, np.zeros(2), rays)
+    misses = np.linalg.norm(offsets[order], axis=1) - np.interp(range(4), steps, radii)
+    eased = steps - np.sin(2 * np.pi * steps) / (2 * np.pi)
+    bent = middle + rays * (radii + np.interp(eased, range(4), misses, period=4)).clip(0)[:, None]
+    return bent.clip(clicks.min(axis=0), clicks.max(axis=0))
 
 
 def _check(pixels: Pixels, disc: Window, given: list[Floats], clicked: np.ndarray) -> None:
@@ -64,12 +80,6 @@ def _evolve(networks: Networks, pixels: Pixels, window: Window, clicks: Floats) 
     prompt = make_prompt(polar_radii(run_polar(networks.polar, inputs)), size // 2, both)
     _, _, phi = run_level_set(networks.level_set, inputs, prompt)
     return window.to_picture(trace(unmirror(phi))[0].cpu().double().numpy())
-
-
-def _hold(outline: Floats, clicks: Floats, leeway: float) -> Floats:
-    """Stretch the outline as little as brings each side of its box within `leeway` of the clicks'."""
-    low, high = (side(outline, 0).clip(side(clicks, 0) - leeway, side(clicks, 0) + leeway) for side in (np.min, np.max))
-    return low + (outline - outline.min(axis=0)) * (high - low).clip(leeway) / extent(outline)
 
 
 def _inside(cup: Floats, disc: Floats) -> Floats:
