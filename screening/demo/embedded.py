@@ -11,6 +11,7 @@ from typing import Any, Self
 from pydicom import Dataset, dcmread
 from pynetdicom import AE, evt
 from pynetdicom.events import Event
+from pynetdicom.status import Status
 
 from screening.pacs import classes
 from screening.pacs.dimse.server import Server
@@ -20,7 +21,6 @@ from screening.settings.pacs import PacsSettings
 
 _HOST = "127.0.0.1"
 _TITLE = "EMBEDDED"
-_PENDING = 0xFF00
 
 
 @dataclass(frozen=True)
@@ -98,23 +98,35 @@ class EmbeddedPacs:
         matches = defaultdict(list)
         for held in self._matching(row_of(query, keywords)):
             matches[held.row[UID_KEYS[query.QueryRetrieveLevel]]].append(held.row)
-        for rows in matches.values():
+        for uid, rows in matches.items():
+            # A study's counts are of all of it, whichever of its series matched.
+            if query.QueryRetrieveLevel == "STUDY":
+                rows = [held.row for held in self._matching({"StudyInstanceUID": uid})] or rows
+            values = {**rows[0], **self._totals(rows)}
             match = Dataset()
             match.SpecificCharacterSet = "ISO_IR 192"
             match.QueryRetrieveLevel = query.QueryRetrieveLevel
             for keyword in keywords:
-                setattr(match, keyword, rows[0].get(keyword))
-            yield _PENDING, match
+                setattr(match, keyword, values.get(keyword))
+            yield Status.PENDING, match
+
+    def _totals(self, rows: list[Row]) -> Row:
+        return {
+            "NumberOfStudyRelatedSeries": str(len({row["SeriesInstanceUID"] for row in rows})),
+            "NumberOfStudyRelatedInstances": str(len(rows)),
+            "NumberOfSeriesRelatedInstances": str(len(rows)),
+            "ModalitiesInStudy": "\\".join(sorted({row.get("Modality", "") for row in rows} - {""})),
+        }
 
     def _on_get(self, event: Event) -> Iterator[Any]:
         matches = self._matching(row_of(event.identifier, UID_KEYS.values()))
         yield len(matches)
         for held in matches:
-            yield _PENDING, dcmread(BytesIO(held.data))
+            yield Status.PENDING, dcmread(BytesIO(held.data))
 
     def _on_store(self, event: Event) -> int:
         self._keep(event.encoded_dataset())
-        return 0
+        return Status.SUCCESS
 
 
 def _send_at_once(event: Event) -> None:

@@ -5,6 +5,9 @@ from dataclasses import dataclass
 from datetime import date
 from typing import Protocol
 
+STAND_IN = "damaged-"
+"""The start of the UID that is made up for a file whose header does not give one."""
+
 
 @dataclass(frozen=True)
 class InstanceRef:
@@ -14,6 +17,10 @@ class InstanceRef:
     series_uid: str
     instance_uid: str
     sop_class_uid: str = ""
+
+    @property
+    def uids(self) -> tuple[str, str, str]:
+        return self.study_uid, self.series_uid, self.instance_uid
 
 
 @dataclass(frozen=True)
@@ -44,7 +51,7 @@ class Archive(Protocol):
         """Every selected study dated in the range, ends included. An incomplete answer raises."""
 
     def retrieve(self, refs: Sequence[InstanceRef]) -> Iterator[Retrieved]:
-        """Exactly one answer for each reference, in any order."""
+        """Exactly one answer for each reference, in any order. A file's header has the three UIDs asked for."""
 
     def send(self, data: bytes, more: bool = False) -> None:
         """Store a DICOM file; return only once the archive has confirmed it.

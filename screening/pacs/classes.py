@@ -1,12 +1,14 @@
 """The SOP classes and transfer syntaxes that are negotiated."""
 
-from pydicom import uid
+import re
 
-VERIFICATION = uid.UID("1.2.840.10008.1.1")
-# Of the Study Root model.
-FIND = uid.UID("1.2.840.10008.5.1.4.1.2.2.1")
-MOVE = uid.UID("1.2.840.10008.5.1.4.1.2.2.2")
-GET = uid.UID("1.2.840.10008.5.1.4.1.2.2.3")
+from pydicom import uid
+from pynetdicom import AllStoragePresentationContexts, sop_class
+
+VERIFICATION = sop_class.Verification  # type: ignore[attr-defined]
+FIND = sop_class.StudyRootQueryRetrieveInformationModelFind  # type: ignore[attr-defined]
+MOVE = sop_class.StudyRootQueryRetrieveInformationModelMove  # type: ignore[attr-defined]
+GET = sop_class.StudyRootQueryRetrieveInformationModelGet  # type: ignore[attr-defined]
 
 OPHTHALMIC = (uid.OphthalmicPhotography8BitImageStorage, uid.OphthalmicPhotography16BitImageStorage)
 VL_PHOTOGRAPHIC = (uid.VLPhotographicImageStorage,)
@@ -43,6 +45,14 @@ SYNTAXES = (
     uid.HTJ2K,
 )
 
-# Where an archive does not tell an instance's class, a camera's own PDF can hide among its photographs. Receiving
-# it lets it be skipped; otherwise it would fail every night and keep its study incomplete.
-RECEIVED = {**dict.fromkeys(PHOTOGRAPHS, SYNTAXES), uid.EncapsulatedPDFStorage: PLAIN_SYNTAXES}
+
+_EYE_CLINIC_WORDS = re.compile(
+    "Ophthalm|Measurements|Raw Data|Encapsulated|SR |Report|Key Object|Softcopy|Segmentation|Capture|VL |Video|Map "
+)
+COMPANIONS = tuple(
+    each
+    for each in (uid.UID(context.abstract_syntax or "") for context in AllStoragePresentationContexts)
+    if _EYE_CLINIC_WORDS.search(each.name) and each not in PHOTOGRAPHS
+)
+"""What else an eye clinic's series may hold. Where an archive does not tell an instance's class, it is received so that
+it can be skipped. Otherwise it would fail every night and keep its study incomplete."""

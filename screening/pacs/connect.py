@@ -2,7 +2,7 @@
 
 from screening.pacs.archive import Archive
 from screening.pacs.dimse.archive import DimseArchive
-from screening.pacs.folder import FolderArchive
+from screening.pacs.folder.archive import FolderArchive
 from screening.pacs.quiet import quieten_libraries
 from screening.pacs.web.archive import WebArchive
 from screening.settings.pacs import PacsSettings, SelectSettings

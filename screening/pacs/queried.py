@@ -6,8 +6,9 @@ from contextlib import closing
 from datetime import date
 
 from screening.pacs.archive import FoundStudy, InstanceRef, Retrieved
+from screening.pacs.arrivals import Arrivals
 from screening.pacs.faults import BrokenRequestError, ObjectRefusedError, StalledError
-from screening.pacs.retrieval import Reconciler
+from screening.pacs.retrieval import Retriever, keys_of
 from screening.pacs.search.discovery import discover
 from screening.pacs.search.rows import Answer, Level, Row
 from screening.pacs.search.splitting import TimeSpan, refused
@@ -21,7 +22,7 @@ class QueriedArchive(ABC):
     def __init__(self, pacs: PacsSettings, select: SelectSettings) -> None:
         self.pacs = pacs
         self._select = select
-        self._reconciler = Reconciler(self.fetch, self.search, self.batch)
+        self._retriever = Retriever(self.fetch, self.holds, self.batch)
         self._kept_open = False
 
     def check(self) -> None:
@@ -34,7 +35,7 @@ class QueriedArchive(ABC):
 
     def retrieve(self, refs: Sequence[InstanceRef]) -> Iterator[Retrieved]:
         with closing(self):
-            yield from self._reconciler.retrieve(refs)
+            yield from self._retriever.retrieve(refs)
 
     def send(self, data: bytes, more: bool = False) -> None:
         reused, self._kept_open = self._kept_open, False
@@ -53,6 +54,11 @@ class QueriedArchive(ABC):
             if not self._kept_open:
                 self.close()
 
+    def holds(self, ref: InstanceRef) -> bool:
+        """False only if a query for the instance is answered in full, and without it."""
+        answer = self.search("IMAGE", keys_of(ref))
+        return bool(answer.rows or answer.cut)
+
     def _check_search(self) -> None:
         # A query, since archives answer a C-ECHO from callers that they will tell nothing.
         today = date.today()
@@ -65,7 +71,7 @@ class QueriedArchive(ABC):
         """One hierarchical query."""
 
     @abstractmethod
-    def fetch(self, refs: Sequence[InstanceRef], arrived: dict[str, bytes]) -> str:
+    def fetch(self, arrivals: Arrivals) -> str:
         """One request, as `retrieval.Fetch` describes it."""
 
     @abstractmethod

@@ -5,42 +5,42 @@ from collections.abc import Callable, Iterator, Sequence
 
 from screening.errors import ArchiveError
 from screening.pacs.archive import InstanceRef, Retrieved
+from screening.pacs.arrivals import FOREIGN, Arrivals
 from screening.pacs.faults import BrokenRequestError, StalledError
 from screening.pacs.search.rows import UID_KEYS, Row, is_uid
-from screening.pacs.search.splitting import Search
 
-Fetch = Callable[[Sequence[InstanceRef], dict[str, bytes]], str]
-"""Request instances of one series, put those that arrive in the dictionary, and say why any others did not."""
+Fetch = Callable[[Arrivals], str]
+"""Request the missing instances, offer what comes to the arrivals, and say why any others did not come."""
 
 GONE = "The archive no longer holds the instance."
 _BROKEN_IN_A_ROW = 3
 
 
 def keys_of(ref: InstanceRef) -> Row:
-    return dict(zip(UID_KEYS.values(), (ref.study_uid, ref.series_uid, ref.instance_uid), strict=True))
+    return dict(zip(UID_KEYS.values(), ref.uids, strict=True))
 
 
 def too_large(max_object_mb: int) -> str:
     return f"The object is larger than [pacs] max_object_mb, which is {max_object_mb}."
 
 
-class Reconciler:
-    """Tells an instance that fails from an archive that does.
+class Retriever:
+    """Retrieves instances, and tells an instance that fails from an archive that does.
 
     A broken request is blamed on its instances only if the archive still answers queries and has delivered others.
     So one damaged object cannot block every night, and an outage is not booked as a thousand failed images.
     """
 
-    def __init__(self, fetch: Fetch, search: Search, batch: int) -> None:
+    def __init__(self, fetch: Fetch, holds: Callable[[InstanceRef], bool], batch: int) -> None:
         self._fetch = fetch
-        self._search = search
+        self._holds = holds
         self._batch = batch
         self._has_delivered = False
 
     def retrieve(self, refs: Sequence[InstanceRef]) -> Iterator[Retrieved]:
         by_series = defaultdict(list)
         for ref in refs:
-            if all(map(is_uid, keys_of(ref).values())):
+            if all(map(is_uid, ref.uids)):
                 by_series[ref.study_uid, ref.series_uid].append(ref)
             else:
                 yield Retrieved(ref, failure="The archive lists the instance under a malformed UID.")
@@ -64,28 +64,25 @@ class Reconciler:
     def _request(
         self, refs: Sequence[InstanceRef], broken: list[tuple[InstanceRef, BrokenRequestError]]
     ) -> Iterator[Retrieved]:
-        arrived: dict[str, bytes] = {}
+        arrivals = Arrivals(refs)
         cause: str | BrokenRequestError
         try:
-            cause = self._fetch(refs, arrived)
+            cause = self._fetch(arrivals)
         except BrokenRequestError as error:
             cause = error
-        arrived = dict(arrived)  # A late delivery must not be both answered and asked for again.
+        arrived = arrivals.answers
         self._has_delivered |= bool(arrived)
-        yield from (Retrieved(ref, arrived[ref.instance_uid]) for ref in refs if ref.instance_uid in arrived)
+        yield from arrived.values()
 
-        for ref in (ref for ref in refs if ref.instance_uid not in arrived):
+        for ref in (ref for ref in refs if ref not in arrived):
             if len(refs) > 1 and (arrived or not isinstance(cause, StalledError)):
                 # One bad instance can end a request for several, so each gets a request of its own.
                 yield from self._request([ref], broken)
-            elif self._is_gone(ref):
+            elif not self._holds(ref):
                 yield Retrieved(ref, failure=GONE)
+            elif ref in arrivals.mistaken:
+                yield Retrieved(ref, failure=FOREIGN)
             elif isinstance(cause, BrokenRequestError):
                 broken.append((ref, cause))
             else:
                 yield Retrieved(ref, failure=cause)
-
-    def _is_gone(self, ref: InstanceRef) -> bool:
-        """Raises if the archive is down."""
-        answer = self._search("IMAGE", keys_of(ref))
-        return not answer.rows and not answer.cut

@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 from pydantic import AfterValidator, Field, SecretStr, model_validator
 
 from screening.settings.section import Section
+from screening.settings.tls import TlsSettings
 
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 _REQUIRED = {
@@ -37,24 +38,6 @@ AeTitle = Annotated[str, AfterValidator(_ae_title)]
 Port = Annotated[int, Field(ge=1, le=65535)]
 Seconds = Annotated[float, Field(gt=0, le=86400)]
 Patterns = tuple[Annotated[str, Field(min_length=1)], ...]
-
-
-class TlsSettings(Section):
-    """The archive's certificate is always verified."""
-
-    ca_file: Path | None = None
-    """The authorities to trust; the system's by default."""
-    cert_file: Path | None = None
-    key_file: Path | None = None
-    key_password: SecretStr | None = None
-    server_name: str | None = Field(None, min_length=1)
-    """The name in the archive's certificate, where it is not the host's."""
-
-    @model_validator(mode="after")
-    def _key_has_a_certificate(self) -> Self:
-        if self.key_file and not self.cert_file:
-            raise ValueError("key_file needs cert_file.")
-        return self
 
 
 class ListenerSettings(Section):

@@ -52,6 +52,15 @@ def large_photograph(study=1, number=1):
     return photograph(study, number, picture=np.zeros((700, 750, 3), np.uint8))
 
 
+def reusing_uids():
+    """Three patients' studies. The second has the first's instance UIDs, and the third its series' UID too."""
+    return [
+        photograph(study, number, SeriesInstanceUID=f"2.25.{series}.1", SOPInstanceUID=f"2.25.61.1.{number}")
+        for study, series in ((61, 61), (62, 62), (63, 61))
+        for number in (1, 2)
+    ]
+
+
 def ref(dataset):
     return InstanceRef(dataset.StudyInstanceUID, dataset.SeriesInstanceUID, dataset.SOPInstanceUID)
 
@@ -87,10 +96,10 @@ def retrieved(pacs, datasets):
 
 def assert_as_stored(answers, datasets):
     for answer, dataset in zip(answers, datasets, strict=True):
-        assert answer.failure is None
+        assert answer.failure is None, answer
         copy = dcmread(BytesIO(answer.data))
         assert copy.file_meta.TransferSyntaxUID == dataset.file_meta.TransferSyntaxUID
-        assert (copy.SOPInstanceUID, copy.PatientName) == (dataset.SOPInstanceUID, dataset.PatientName)
+        assert (ref(copy), copy.PatientID, copy.PatientName) == (ref(dataset), dataset.PatientID, dataset.PatientName)
         assert copy.PixelData == dataset.PixelData
 
 

@@ -13,7 +13,7 @@ from screening.errors import ArchiveError, UsageError
 from screening.pacs.dimse import archive as dimse
 from screening.pacs.dimse.listener import Listener
 from screening.pacs.faults import ObjectRefusedError
-from screening.pacs.tls import tls_context
+from screening.settings.tls import tls_context
 from tests.pacs import studies
 from tests.pacs.studies import PIXELS, assert_as_stored, check, found, photograph, result, retrieved, send, uids
 from tests.support.certificates import Authority
@@ -127,6 +127,21 @@ def test_only_what_was_asked_for_is_taken(protocol):
         assert_as_stored(retrieved(pacs.settings_for(protocol), SERIES), SERIES)
 
 
+@both
+@pytest.mark.parametrize("key", ["StudyInstanceUID", "SeriesInstanceUID", "PatientID"])
+def test_another_object_under_the_instances_uid_is_never_taken(protocol, key):
+    other = photograph(1, 1, **{key: "2.25.9"})
+    with ScriptedPacs(SERIES, extras=[other]) as pacs:
+        first, second = retrieved(pacs.settings_for(protocol), SERIES[:2])
+        assert_as_stored([second], SERIES[1:2])
+        if key == "PatientID":
+            assert "under the same UIDs" in first.failure
+        else:
+            assert_as_stored([first], SERIES[:1])
+            pacs._asked_for = lambda event: [other]
+            assert "another instance" in retrieved(pacs.settings_for(protocol), SERIES[:1])[0].failure
+
+
 @pytest.mark.parametrize("malformed", ["", "*", "1.2\\1.3", "../1"])
 def test_a_malformed_uid_is_never_requested(malformed):
     with ScriptedPacs(SERIES) as pacs, studies.archive(pacs.settings) as archive:
@@ -204,7 +219,7 @@ def test_the_listener_demands_a_certificate_and_outlives_a_silent_client(tmp_pat
     def is_accepted(settings):
         contexts = [build_context("1.2.840.10008.1.1")]
         association = AE("EMBEDDED").associate(
-            HOST, port, contexts, "SCREENING", tls_args=(tls_context(settings), HOST)
+            HOST, port, contexts, "SCREENING", tls_args=(tls_context(settings, "pacs.tls"), HOST)
         )
         accepted = association.is_established
         association.release()

@@ -41,6 +41,36 @@ def test_damaged_files_are_counted_but_never_named(tmp_path, caplog):
     assert "Doe" not in caplog.text
 
 
+def test_studies_that_share_uids_get_their_own_files(tmp_path):
+    datasets = studies.reusing_uids()
+    pacs = folder_of(tmp_path, [*datasets, photograph(1), photograph(1, PatientID="ANOTHER")])
+    *answers, ambiguous = retrieved(pacs, [*datasets, photograph(1)])
+    studies.assert_as_stored(answers, datasets)
+    assert "under the same UIDs" in ambiguous.failure
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda data: b"",
+        lambda data: data[:400],
+        lambda data: data[: data.index(b"MRN00002") + 8],
+        lambda data: data[: data.index(b"2.25.2 \0") + 4],
+        lambda data: bytes(140) + data[140:],
+        lambda data: data[:300] + b"\xff" * 200 + data[500:],
+    ],
+)
+def test_a_damaged_file_fails_as_an_instance_of_its_study(tmp_path, damage):
+    for study in (1, 2, 3):
+        for number in (1, 2, 3):
+            data = file_bytes(photograph(study, number))
+            (tmp_path / f"{study}-{number}.dcm").write_bytes(damage(data) if (study, number) == (2, 2) else data)
+    with studies.archive(PacsSettings(protocol="folder", folder=tmp_path)) as archive:
+        answers = archive.retrieve([ref for study in archive.find(*WEEK) for ref in study.instances])
+        ((study_uid, failure),) = [(answer.ref.study_uid, answer.failure) for answer in answers if answer.failure]
+    assert (study_uid, "damaged header" in failure) == ("2.25.2", True)
+
+
 def test_gone_and_large_files_fail_alone(tmp_path):
     pacs = folder_of(tmp_path, [photograph(1), studies.large_photograph(2)], max_object_mb=1)
     good, large, gone = retrieved(pacs, [photograph(1), photograph(2), photograph(3)])

@@ -37,7 +37,7 @@ WANTED = [
 ]
 VL = photograph(6, SOPClassUID=uid.VLPhotographicImageStorage, Modality="XC")
 SECONDARY = photograph(7, SOPClassUID=uid.SecondaryCaptureImageStorage, Modality="OT")
-OCT = photograph(1, series=2, SOPClassUID=uid.OphthalmicTomographyImageStorage, Modality="OPT")
+OCT = photograph(1, series=2, picture=PIXELS, SOPClassUID=uid.OphthalmicTomographyImageStorage, Modality="OPT")
 RAW = photograph(1, 3, picture=PIXELS, SOPClassUID=uid.RawDataStorage)
 OTHERS = [VL, SECONDARY, OCT, RAW, photograph(8, PatientBirthDate="20150101"), photograph(9, day=DAY - timedelta(4))]
 
@@ -78,9 +78,16 @@ def test_an_instance_that_is_gone_fails_alone(orthanc, protocol):
     assert_as_stored(answers, WANTED[:2])
 
 
-@pytest.mark.parametrize("protocol", ["c-get", "c-move"])
-def test_a_class_that_is_not_offered_does_not_end_the_retrieve(orthanc, protocol):
-    refused, *answers = retrieved(orthanc.settings_for(protocol), [RAW, *WANTED[:2]])
+@every_protocol
+def test_an_object_whose_class_the_query_left_open_is_received(orthanc, protocol):
+    assert_as_stored(retrieved(orthanc.settings_for(protocol), [RAW, OCT, *WANTED[:2]]), [RAW, OCT, *WANTED[:2]])
+
+
+def test_a_class_that_is_not_offered_does_not_end_the_retrieve(orthanc):
+    plan = photograph(1, 4, picture=PIXELS, SOPClassUID=uid.RTPlanStorage)
+    orthanc.upload(plan)
+    refused, *answers = retrieved(orthanc.settings, [plan, *WANTED[:2]])
+    orthanc.delete(plan.SOPInstanceUID)
     assert "did not send" in refused.failure
     assert_as_stored(answers, WANTED[:2])
 
@@ -161,6 +168,25 @@ def test_real_devices_objects_arrive_as_stored(orthanc, protocol):
     for dataset in datasets:
         orthanc.delete(dataset.SOPInstanceUID)
     assert_as_stored(answers, datasets)
+
+
+@pytest.mark.parametrize("synchronous", [True, False])
+def test_studies_that_share_uids_get_their_own_photographs(synchronous):
+    datasets = studies.reusing_uids()
+    with Orthanc([*datasets, *WANTED], SynchronousCMove=synchronous) as orthanc:
+        for protocol in ("c-get", "c-move", "dicomweb"):
+            assert_as_stored(retrieved(orthanc.settings_for(protocol), datasets), datasets)
+
+
+def test_a_c_move_that_is_confirmed_before_it_is_delivered():
+    with Orthanc(WANTED, SynchronousCMove=False) as orthanc:
+        check(orthanc.settings_for("c-move"))
+        gone, *answers = retrieved(orthanc.settings_for("c-move"), [photograph(1, 77), *WANTED])
+        assert "no longer holds" in gone.failure
+        assert_as_stored(answers, WANTED)
+        (port,) = free_ports(1)
+        with pytest.raises(ArchiveError, match=r"delivered nothing.*register the AE title"):
+            retrieved(orthanc.settings_for("c-move", listener={"port": port}, timeout_s=1), WANTED[:2])
 
 
 CROWDED = [

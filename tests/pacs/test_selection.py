@@ -1,12 +1,10 @@
-from datetime import date
-
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from pydicom import uid
 
 from screening.pacs.objects import MANUFACTURER
-from screening.pacs.search.rows import date_of, row_of
+from screening.pacs.search.rows import row_of
 from screening.pacs.search.selection import age_in_years, matches, may_be_selected, skip_reason
 from screening.settings.pacs import SelectSettings
 from tests.pacs.studies import photograph
@@ -80,11 +78,6 @@ def test_wide_field_is_retrieved_so_that_its_skip_is_recorded():
 )
 def test_age(row, age):
     assert age_in_years(row) == age
-
-
-@given(st.dates(date(1000, 1, 1)), st.sampled_from(["%Y%m%d", "%Y.%m.%d", "%Y-%m-%d"]))
-def test_dates_are_read_in_old_forms_too(day, form):
-    assert date_of(day.strftime(form)) == day
 
 
 @given(st.text(st.characters(exclude_characters="*?"), min_size=1))

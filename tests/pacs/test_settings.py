@@ -5,7 +5,8 @@ from pathlib import Path
 import pytest
 from pydantic import ValidationError
 
-from screening.settings.pacs import ListenerSettings, PacsSettings, SelectSettings, TlsSettings
+from screening.settings.pacs import ListenerSettings, PacsSettings, SelectSettings
+from screening.settings.tls import TlsSettings
 
 DIMSE = {"host": "pacs.test", "called_ae": "PACS"}
 WEB = {"protocol": "dicomweb", "url": "https://pacs.test/web"}

@@ -64,7 +64,9 @@ def test_instances_are_asked_for_as_stored_and_kept_byte_for_byte(response):
     ("response", "failure"),
     [
         (packed(file_bytes(photograph(2))), "another instance"),
-        (packed(b"no DICOM"), "not DICOM"),
+        (packed(file_bytes(photograph(StudyInstanceUID="2.25.2"))), "another instance"),
+        (packed(file_bytes(photograph(SeriesInstanceUID="2.25.2"))), "another instance"),
+        (packed(b"no DICOM"), "another instance"),
         ((500, {}, b"MRN00001"), "HTTP 500"),
         ((200, {}, itertools.repeat(bytes(2**16))), "max_object_mb"),
     ],

@@ -3,7 +3,7 @@
 import ssl
 import subprocess
 
-from screening.settings.pacs import TlsSettings
+from screening.settings.tls import TlsSettings
 from tests.support.needs import program
 
 

@@ -28,9 +28,12 @@ def file_bytes(dataset):
 class ServerProgram:
     """Subclasses give `command()`, which may write files in `folder`, and `is_ready()`."""
 
+    kept_folder = None
+    """Where its data outlasts the block. By default the data is temporary."""
+
     def __enter__(self):
         self._temporary = tempfile.TemporaryDirectory()
-        self.folder = Path(self._temporary.name)
+        self.folder = self.kept_folder or Path(self._temporary.name)
         self._process = None
         try:
             self.start()

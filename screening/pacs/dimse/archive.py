@@ -1,6 +1,5 @@
 """An archive that is reached by C-FIND, C-GET or C-MOVE, and C-STORE."""
 
-from collections.abc import Sequence
 from contextlib import closing
 from io import BytesIO
 from typing import cast
@@ -11,17 +10,26 @@ from pydicom.uid import UID, JPEGBaseline8Bit, generate_uid
 from pynetdicom.association import Association
 from pynetdicom.dimse_primitives import C_STORE
 from pynetdicom.events import Event
+from pynetdicom.status import (
+    STATUS_PENDING,
+    STATUS_SUCCESS,
+    STATUS_WARNING,
+    STORAGE_SERVICE_CLASS_STATUS,
+    Status,
+    code_to_category,
+)
 
 from screening.errors import ArchiveError
-from screening.pacs import classes
+from screening.pacs import classes, statuses
 from screening.pacs.archive import InstanceRef
+from screening.pacs.arrivals import Arrivals
 from screening.pacs.classes import FIND, GET, MOVE, VERIFICATION
 from screening.pacs.dimse.association import Link, Proposal
 from screening.pacs.dimse.listener import Listener
-from screening.pacs.faults import BrokenRequestError, ObjectRefusedError
+from screening.pacs.faults import BrokenRequestError, ObjectRefusedError, StalledError
 from screening.pacs.queried import QueriedArchive
 from screening.pacs.retrieval import keys_of, too_large
-from screening.pacs.search.rows import MAX_ROWS, RETURN_KEYS, Answer, Level, Row, row_of
+from screening.pacs.search.rows import MAX_ROWS, RETURN_KEYS, UID_KEYS, Answer, Level, Row, row_of
 from screening.settings.pacs import PacsSettings, SelectSettings
 
 _PLAIN = classes.PLAIN_SYNTAXES
@@ -29,22 +37,17 @@ _PLAIN = classes.PLAIN_SYNTAXES
 _FOR_FIND = Proposal(((FIND, _PLAIN), (VERIFICATION, _PLAIN)))
 _FOR_MOVE = Proposal((*_FOR_FIND.contexts, (MOVE, _PLAIN)))
 # One context for each class and syntax: offered a choice within a context, archives decompress.
-_STORAGE = tuple((sop_class, (syntax,)) for sop_class, syntaxes in classes.RECEIVED.items() for syntax in syntaxes)
-_FOR_GET = Proposal((*_FOR_FIND.contexts, (GET, _PLAIN), *_STORAGE), tuple(classes.RECEIVED))
+_STORAGE = tuple((sop_class, (syntax,)) for sop_class in classes.PHOTOGRAPHS for syntax in classes.SYNTAXES)
+_FOR_GET = Proposal((*_FOR_FIND.contexts, (GET, _PLAIN), *_STORAGE), classes.PHOTOGRAPHS)
 # Others, such as dcmqrscp, take a class's first context and fail if they cannot convert to it.
 _FOR_JPEG_GET = Proposal(
     (*_FOR_FIND.contexts, (GET, _PLAIN), *((sop_class, (JPEGBaseline8Bit,)) for sop_class in classes.PHOTOGRAPHS)),
     classes.PHOTOGRAPHS,
 )
-
-_SUCCESS = 0x0000
-_PENDING = (0xFF00, 0xFF01)
-_NOT_AUTHORISED = 0x0124
-_UNKNOWN_DESTINATION = 0xA801
-_DENIED = (0x0122, _NOT_AUTHORISED, 0x0211, 0xA701, 0xA900)
-_STORED = (_SUCCESS, 0x0107, 0x0116, 0xB000, 0xB006, 0xB007)
-_DUPLICATE = 0x0111
-_OUT_OF_RESOURCES = range(0xA700, 0xA800)
+_FOR_COMPANION_GET = Proposal(
+    (*_FOR_FIND.contexts, (GET, _PLAIN), *((sop_class, classes.SYNTAXES) for sop_class in classes.COMPANIONS)),
+    classes.COMPANIONS,
+)
 
 
 class DimseArchive(QueriedArchive):
@@ -58,7 +61,9 @@ class DimseArchive(QueriedArchive):
         self._moves = pacs.protocol == "c-move"
         self._service = pacs.protocol.upper()
         self._listener: Listener | None = None
-        self._expected: tuple[set[str], dict[str, bytes]] = (set(), {})
+        self._arrivals: Arrivals | None = None
+        self._level: Level = "IMAGE"
+        self._delivers_late = False
 
     def check(self) -> None:
         with closing(self):
@@ -66,7 +71,7 @@ class DimseArchive(QueriedArchive):
             association = self._open_for_retrieve()
             # Most archives look the destination up before the instance, so one that does not exist will do.
             nothing = InstanceRef(generate_uid(None), generate_uid(None), generate_uid(None))
-            if self._listener and self._request(association, [nothing], {}) == _UNKNOWN_DESTINATION:
+            if self._listener and self._request(association, Arrivals([nothing])) == Status.MOVE_DESTINATION_UNKNOWN:
                 raise ArchiveError(f"{self._link.name} does not know where to deliver. {self._listener.advice()}")
 
     def store(self, data: bytes) -> None:
@@ -84,10 +89,10 @@ class DimseArchive(QueriedArchive):
         if status is None:
             raise self._link.lost("C-STORE")
         # A duplicate is our own earlier try, whose confirmation was lost.
-        if status not in (*_STORED, _DUPLICATE):
-            cause = "is out of resources for" if status in _OUT_OF_RESOURCES else "refuses"
+        if status != statuses.DUPLICATE and code_to_category(status) not in (STATUS_SUCCESS, STATUS_WARNING):
+            _, meaning = STORAGE_SERVICE_CLASS_STATUS.get(status, ("", "Unknown"))
             raise ObjectRefusedError(
-                f"{self._link.name} {cause} a {sop_class.name} object (status 0x{status:04X}). "
+                f"{self._link.name} refuses a {sop_class.name} object (status 0x{status:04X}: {meaning}). "
                 "Ask the PACS administrator what its log says."
             )
 
@@ -105,7 +110,7 @@ class DimseArchive(QueriedArchive):
         with self._link.request("C-FIND"):
             for response, match in association.send_c_find(identifier, FIND):
                 status = response.get("Status")
-                if status not in _PENDING:
+                if status is None or code_to_category(status) != STATUS_PENDING:
                     continue
                 if match is None:
                     raise ArchiveError(
@@ -117,28 +122,40 @@ class DimseArchive(QueriedArchive):
                     return Answer(tuple(rows), f"more than {MAX_ROWS} matches")
         if status is None:
             raise self._link.lost("C-FIND")
-        if status == _NOT_AUTHORISED:
+        if status == statuses.NOT_AUTHORISED:
             raise ArchiveError(f"{self._link.name} does not authorise us: {self._link.ask_for('C-FIND')}")
-        if status == _SUCCESS:
+        if status == Status.SUCCESS:
             return Answer(tuple(rows))
         self._link.close()  # Some archives add a Success, which would pass for an empty answer to the next query.
         return Answer(tuple(rows), f"C-FIND status 0x{status:04X}")
 
-    def fetch(self, refs: Sequence[InstanceRef], arrived: dict[str, bytes]) -> str:
-        association = self._open_for_retrieve()
-        cause = self._explain(self._request(association, refs, arrived))
-        missing = [ref for ref in refs if ref.instance_uid not in arrived]
-        if missing and not self._moves and association.is_established:
-            association = self._link.open(_FOR_JPEG_GET)
-            if _receives_photographs(association):
-                return self._explain(self._request(association, missing, arrived))
+    def fetch(self, arrivals: Arrivals) -> str:
+        cause = self._fetch(arrivals, "IMAGE")
+        # An archive that took another study's instance for ours may still know our series, or our study.
+        for level in ("SERIES", "STUDY"):
+            if arrivals.mistaken.intersection(arrivals.missing):
+                self._fetch(arrivals, level)
         return cause
 
-    def _request(self, association: Association, refs: Sequence[InstanceRef], arrived: dict[str, bytes]) -> int | None:
-        """The final status, if one came."""
-        uids = dict.fromkeys(ref.instance_uid for ref in refs)
-        identifier = _identifier("IMAGE", {**keys_of(refs[0]), "SOPInstanceUID": "\\".join(uids)})
-        self._expected = (set(uids), arrived)
+    def _fetch(self, arrivals: Arrivals, level: Level) -> str:
+        association = self._open_for_retrieve()
+        cause = self._explain(self._request(association, arrivals, level))
+        if self._moves:
+            return cause
+        for proposal in (_FOR_JPEG_GET, _FOR_COMPANION_GET):
+            is_of_use = any(proposal is _FOR_JPEG_GET or not ref.sop_class_uid for ref in arrivals.missing)
+            if is_of_use and association.is_established and not arrivals.mistaken:
+                association = self._link.open(proposal)
+                if _receives(association):
+                    cause = self._explain(self._request(association, arrivals, level))
+        return cause
+
+    def _request(self, association: Association, arrivals: Arrivals, level: Level = "IMAGE") -> int | None:
+        """Ask for the missing instances, or for their series or study. Returns the final status, if one came."""
+        keys = {**keys_of(arrivals.refs[0]), "SOPInstanceUID": "\\".join(r.instance_uid for r in arrivals.missing)}
+        depth = list(UID_KEYS).index(level) + 1
+        identifier = _identifier(level, dict(list(keys.items())[:depth]))
+        self._arrivals, self._level = arrivals, level
         try:
             with self._link.request(self._service):
                 if self._listener:
@@ -149,9 +166,26 @@ class DimseArchive(QueriedArchive):
                 status = None
                 for response, _ in responses:
                     status = response.get("Status")
+            if self._listener and status == Status.SUCCESS and arrivals.missing:
+                self._await_delivery(self._listener, arrivals)
         finally:
-            self._expected = (set(), {})
+            self._arrivals = None
         return status
+
+    def _await_delivery(self, listener: Listener, arrivals: Arrivals) -> None:
+        """Some archives confirm a C-MOVE first and deliver afterwards."""
+        if listener.was_visited and not self._delivers_late:
+            return
+        missing = arrivals.missing
+        series = {key: uid for key, uid in keys_of(arrivals.refs[0]).items() if key != "SOPInstanceUID"}
+        answer = self.search("IMAGE", series)
+        held = {row.get("SOPInstanceUID") for row in answer.rows}
+        awaited = {ref for ref in missing if answer.cut or ref.instance_uid in held}
+        settled = arrivals.mistaken if self._level == "IMAGE" else set()
+        listener.wait(lambda: len(awaited.intersection(arrivals.missing) - settled))
+        self._delivers_late |= arrivals.missing != missing
+        if awaited and not listener.was_reached:
+            raise StalledError(f"{self._link.name} confirmed a C-MOVE and delivered nothing. {listener.advice()}")
 
     def _explain(self, status: int | None) -> str:
         """Why an instance did not arrive, should one be missing."""
@@ -165,9 +199,9 @@ class DimseArchive(QueriedArchive):
         if lost:
             raise lost
         ended = f"{self._service} status 0x{status:04X}"
-        if listener and (status == _UNKNOWN_DESTINATION or not listener.was_reached):
+        if listener and (status == Status.MOVE_DESTINATION_UNKNOWN or not listener.was_reached):
             raise BrokenRequestError(f"{link.name} delivered nothing to our listener ({ended}). {listener.advice()}")
-        if status in _DENIED:
+        if status in statuses.DENIED:
             raise BrokenRequestError(f"{link.name} denies a retrieve ({ended}): {link.ask_for(self._service)}")
         return f"The archive did not send the instance ({ended}). It may be offline, or of a kind that is not accepted."
 
@@ -186,7 +220,7 @@ class DimseArchive(QueriedArchive):
             self._listener = self._listener or Listener(self.pacs, association.requestor.address, self._on_store)
             return association
         association = self._open(_FOR_GET, GET, self._service)
-        if not _receives_photographs(association):
+        if not _receives(association):
             raise ArchiveError(
                 f"{self._link.name} offers C-GET, but will not send photographs through it (no storage context in "
                 'the SCP role). Set [pacs] protocol = "c-move".'
@@ -194,20 +228,19 @@ class DimseArchive(QueriedArchive):
         return association
 
     def _on_store(self, event: Event) -> int:
-        wanted, arrived = self._expected
-        uid = cast(C_STORE, event.request).AffectedSOPInstanceUID
-        if uid not in wanted:
-            return _NOT_AUTHORISED
-        arrived[str(uid)] = event.encoded_dataset()
-        return _SUCCESS
+        arrivals, uid = self._arrivals, cast(C_STORE, event.request).AffectedSOPInstanceUID
+        # With a whole series come instances that are not needed. Refusing one would end the request.
+        if arrivals and (arrivals.offer(event.encoded_dataset(), str(uid)) or self._level != "IMAGE"):
+            return Status.SUCCESS
+        return statuses.NOT_AUTHORISED
 
 
 def _has(association: Association, sop_class: str) -> bool:
     return any(context.abstract_syntax == sop_class for context in association.accepted_contexts)
 
 
-def _receives_photographs(association: Association) -> bool:
-    return any(cx.as_scp and cx.abstract_syntax in classes.PHOTOGRAPHS for cx in association.accepted_contexts)
+def _receives(association: Association) -> bool:
+    return any(context.as_scp for context in association.accepted_contexts)
 
 
 def _identifier(level: Level, keys: Row) -> Dataset:

@@ -12,8 +12,8 @@ from pynetdicom.events import Event
 from screening.errors import ArchiveError
 from screening.pacs.dimse.wire import Wire
 from screening.pacs.faults import BrokenRequestError, stalled
-from screening.pacs.tls import connection_advice, tls_context
 from screening.settings.pacs import PacsSettings
+from screening.settings.tls import connection_advice, tls_context
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ class Link:
     def __init__(self, pacs: PacsSettings, on_store: Callable[[Event], int]) -> None:
         self._pacs = pacs
         self._on_store = on_store
-        self._tls = (tls_context(pacs.tls), pacs.tls.server_name or pacs.host) if pacs.tls else None
+        self._tls = (tls_context(pacs.tls, "pacs.tls"), pacs.tls.server_name or pacs.host) if pacs.tls else None
         self._association: Association | None = None
         self._proposal: Proposal | None = None
         self.wire = Wire(pacs)
@@ -109,7 +109,7 @@ class Link:
                 evt_handlers=[(evt.EVT_CONN_OPEN, self.wire.attach), (evt.EVT_C_STORE, self._on_store)],
             )
         except (OSError, UnicodeError) as error:
-            raise ArchiveError(f"{self.name} cannot be reached. {connection_advice(error)}") from None
+            raise ArchiveError(f"{self.name} cannot be reached. {connection_advice(error, 'pacs', 'PACS')}") from None
         if not association.is_established and not association.rejected_contexts:
             raise ArchiveError(f"{self.name} {self._why_not(association)}")
         # Between two requests, pynetdicom's idle thread can wake late and swallow the next response: a lost match.
@@ -128,7 +128,7 @@ class Link:
                 f"{self.ask_for('query and retrieve')}"
             )
         if not self.wire.attached:
-            return f"cannot be reached. {connection_advice(self._connection_error())}"
+            return f"cannot be reached. {connection_advice(self._connection_error(), 'pacs', 'PACS')}"
         needs = "a client certificate that it trusts in [pacs.tls] cert_file" if pacs.tls else "TLS ([pacs.tls])"
         return (
             "takes the connection but does not answer as a DICOM service. Check [pacs] port. It may need "

@@ -4,9 +4,10 @@ import logging
 from collections.abc import Iterable, Iterator
 from datetime import date
 
+from screening.dates import dicom_date
 from screening.errors import ArchiveError
 from screening.pacs.archive import FoundStudy, InstanceRef
-from screening.pacs.search.rows import Row, date_of, number_of
+from screening.pacs.search.rows import Row, number_of
 from screening.pacs.search.selection import may_be_selected, searched_modalities
 from screening.pacs.search.splitting import Lister, Search, TimeSpan
 from screening.settings.pacs import SelectSettings
@@ -53,7 +54,7 @@ def discover(
 
 def in_range(study: Row, since: date, until: date) -> bool:
     """A study without a date is in every range."""
-    day = date_of(study.get("StudyDate"))
+    day = dicom_date(study.get("StudyDate", ""))
     return day is None or since <= day <= until
 
 
@@ -64,7 +65,7 @@ def found_study(instances: list[Row]) -> FoundStudy:
         )
         for row in instances
     ]
-    return FoundStudy(refs[0].study_uid, date_of(instances[0].get("StudyDate")), tuple(refs))
+    return FoundStudy(refs[0].study_uid, dicom_date(instances[0].get("StudyDate", "")), tuple(refs))
 
 
 def _search_without_dates(lister: Lister, modalities: Iterable[str], limit: int) -> str | None:

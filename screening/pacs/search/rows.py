@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from datetime import date
 from typing import Literal
 
 from pydicom import Dataset
@@ -52,15 +51,6 @@ class Answer:
 
 def row_of(dataset: Dataset, keywords: Iterable[str] = HEADER_KEYS) -> Row:
     return {keyword: text for keyword in keywords if (text := header.text(dataset, keyword))}
-
-
-def date_of(text: str | None) -> date | None:
-    """A DA value, also in the dotted and dashed forms of old devices. Anything else is unknown."""
-    match = re.fullmatch(r"(\d{4})[.-]?(\d\d)[.-]?(\d\d)", text or "")
-    try:
-        return date(*map(int, match.groups())) if match else None
-    except ValueError:
-        return None
 
 
 def number_of(text: str | None) -> int | None:

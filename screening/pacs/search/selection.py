@@ -6,8 +6,9 @@ from fnmatch import fnmatchcase
 
 from pydicom import Dataset
 
+from screening.dates import dicom_date
 from screening.pacs import classes
-from screening.pacs.search.rows import Row, date_of, row_of
+from screening.pacs.search.rows import Row, row_of
 from screening.results import Reason
 from screening.settings.pacs import SelectSettings
 
@@ -34,7 +35,7 @@ def searched_modalities(select: SelectSettings) -> tuple[str, ...]:
 
 def age_in_years(row: Row) -> int | None:
     """On the day of the study. A birth on or after that day is a placeholder, and so is an age of zero."""
-    born, studied = date_of(row.get("PatientBirthDate")), date_of(row.get("StudyDate"))
+    born, studied = dicom_date(row.get("PatientBirthDate", "")), dicom_date(row.get("StudyDate", ""))
     if born and studied and born < studied:
         return studied.year - born.year - ((studied.month, studied.day) < (born.month, born.day))
     match = re.fullmatch(r"(\d{1,3})([DWMY]?)", row.get("PatientAge", "").upper())

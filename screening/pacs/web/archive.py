@@ -3,18 +3,19 @@
 import json
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 from urllib.parse import quote, urlencode
 
 from pydicom.tag import Tag
 
-from screening.errors import ArchiveError, UnreadableImageError
-from screening.imaging.decode import header, read_dataset
-from screening.pacs.archive import InstanceRef
+from screening.errors import ArchiveError
+from screening.pacs.arrivals import FOREIGN, Arrivals
 from screening.pacs.faults import BrokenRequestError, ObjectRefusedError
 from screening.pacs.queried import QueriedArchive
 from screening.pacs.retrieval import too_large
 from screening.pacs.search.rows import RETURN_KEYS, Answer, Level, Row, is_uid
+from screening.pacs.statuses import DUPLICATE
 from screening.pacs.web import multipart
 from screening.pacs.web.endpoint import Endpoint, Response
 from screening.settings.pacs import PacsSettings, SelectSettings
@@ -25,8 +26,8 @@ _AS_STORED = {"Accept": f"{multipart.DICOM}; transfer-syntax=*"}
 _COLLECTIONS: dict[Level, str] = {"STUDY": "studies", "SERIES": "series", "IMAGE": "instances"}
 _MORE_RESULTS = re.compile(r"additional results|exceed", re.IGNORECASE)
 _INSTANCE_FAILURES = (404, 410, 500)
+_NOT_SENT = "The archive did not send the instance (HTTP {}). It may be offline or damaged."
 _OBJECT_REFUSALS = (400, 409, 413, 415, 422)
-_DUPLICATE = 0x0111
 
 
 class WebArchive(QueriedArchive):
@@ -63,12 +64,19 @@ class WebArchive(QueriedArchive):
             ) from None
         return Answer(rows, "more results" if _MORE_RESULTS.search(response.headers.get("Warning", "")) else None)
 
-    def fetch(self, refs: Sequence[InstanceRef], arrived: dict[str, bytes]) -> str:
-        (ref,) = refs
-        path = _path([ref.study_uid, ref.series_uid, ref.instance_uid])
-        response = self._endpoint.request("WADO-RS", path, _AS_STORED)
+    def fetch(self, arrivals: Arrivals) -> str:
+        (ref,) = arrivals.refs
+        cause = self._fetch(arrivals, ref.uids, ref.instance_uid)
+        # A server that holds several instances under one UID sends another, or none. It may still know the study.
+        if arrivals.missing and cause in (FOREIGN, _NOT_SENT.format(404)) and self.holds(ref):
+            with suppress(BrokenRequestError):
+                self._fetch(arrivals, ref.uids[:1])
+        return cause
+
+    def _fetch(self, arrivals: Arrivals, uids: Sequence[str], instance_uid: str | None = None) -> str:
+        response = self._endpoint.request("WADO-RS", _path(uids), _AS_STORED)
         if response.status in _INSTANCE_FAILURES:
-            return f"The archive did not send the instance (HTTP {response.status}). It may be offline or damaged."
+            return _NOT_SENT.format(response.status)
         if response.status != 200:
             raise BrokenRequestError(self._failed("WADO-RS", response))
         if response.body is None:
@@ -79,19 +87,15 @@ class WebArchive(QueriedArchive):
                 f"{self._name} answers WADO-RS without a whole DICOM file. Ask its administrator to look into it."
             )
         for part in parts:
-            try:
-                if header.text(read_dataset(part), "SOPInstanceUID") == ref.instance_uid:
-                    arrived[ref.instance_uid] = part
-            except UnreadableImageError as error:
-                return str(error)
-        return "The archive sent another instance than the one asked for."
+            arrivals.offer(part, instance_uid)
+        return FOREIGN
 
     def store(self, data: bytes) -> None:
         content_type, body = multipart.pack(data)
         response = self._endpoint.request("STOW-RS", "/studies", {**_JSON, "Content-Type": content_type}, body)
         stored, failures = _outcome(response)
         # A duplicate is our own earlier try, whose confirmation was lost.
-        if failures == [_DUPLICATE]:
+        if failures == [DUPLICATE]:
             return
         if failures or response.status in _OBJECT_REFUSALS:
             reason = f", reason 0x{failures[0]:04X}" if failures else ""

@@ -16,8 +16,8 @@ from urllib3.exceptions import ConnectTimeoutError, HTTPError, ReadTimeoutError,
 
 from screening.errors import ArchiveError
 from screening.pacs.faults import BrokenRequestError, stalled
-from screening.pacs.tls import connection_advice, tls_context
-from screening.settings.pacs import PacsSettings, TlsSettings
+from screening.settings.pacs import PacsSettings
+from screening.settings.tls import TlsSettings, connection_advice, tls_context
 
 _CHUNK = 2**18
 
@@ -48,7 +48,7 @@ class Endpoint:
         }
         if self._url.scheme == "https":
             tls = pacs.tls or TlsSettings()
-            self._options |= {"ssl_context": tls_context(tls), "server_hostname": tls.server_name}
+            self._options |= {"ssl_context": tls_context(tls, "pacs.tls"), "server_hostname": tls.server_name}
         self._pool = urllib3.connection_from_url(pacs.url, **self._options)
 
     def request(self, service: str, path: str, headers: Mapping[str, str], body: bytes | None = None) -> Response:
@@ -67,7 +67,7 @@ class Endpoint:
                 return Response(response.status, response.headers, self._read(response, deadline))
         except (ConnectTimeoutError, SSLError) as error:
             cause = error.__cause__ or next((arg for arg in error.args if isinstance(arg, ssl.SSLError)), None)
-            advice = connection_advice(cause or OSError("The connection failed"))
+            advice = connection_advice(cause or OSError("The connection failed"), "pacs", "PACS")
             raise ArchiveError(f"{self.name} cannot be reached. {advice}") from None
         except (ReadTimeoutError, TimeoutError):
             raise stalled(self.name, service) from None

@@ -1,0 +1,1 @@
+"""A folder of DICOM files as an archive, for cameras that export to a share."""

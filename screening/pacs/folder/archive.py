@@ -1,0 +1,110 @@
+"""The archive interface to a folder."""
+
+import logging
+import os
+from collections.abc import Iterator, Sequence
+from datetime import date
+
+from screening.errors import ArchiveError
+from screening.files import write_file
+from screening.imaging.decode import header, read_dataset
+from screening.pacs.archive import FoundStudy, InstanceRef, Retrieved
+from screening.pacs.arrivals import AMBIGUOUS, Arrivals, visit_of
+from screening.pacs.faults import ObjectRefusedError
+from screening.pacs.folder.index import FolderIndex
+from screening.pacs.retrieval import GONE, too_large
+from screening.pacs.search.discovery import found_study, in_range
+from screening.pacs.search.rows import is_uid
+from screening.pacs.search.selection import may_be_selected
+from screening.settings.pacs import PacsSettings, SelectSettings
+
+logger = logging.getLogger(__name__)
+
+DAMAGED = "A file that seems to belong to this study has a damaged header. Export it again, or remove it."
+
+
+class FolderArchive:
+    """An archive that reads `folder` and never writes to it."""
+
+    def __init__(self, pacs: PacsSettings, select: SelectSettings) -> None:
+        assert pacs.folder is not None
+        self._folder = pacs.folder
+        self._pacs = pacs
+        self._select = select
+        self._index = FolderIndex(pacs.folder)
+
+    def check(self) -> None:
+        try:
+            with os.scandir(self._folder) as entries:
+                empty = next(entries, None) is None
+        except OSError as error:
+            raise self._unreadable(error) from None
+        if empty:
+            logger.warning("The folder %s is empty. If it is a share, check that it is mounted.", self._folder)
+
+    def find(self, since: date, until: date) -> Iterator[FoundStudy]:
+        self.check()
+        unread = self._index.scan()
+        if count := self._index.unplaced:
+            logger.warning("DICOM files in %s that are damaged or lack their UIDs: %d.", self._folder, count)
+        for files in self._index.studies.values():
+            # All of a study or none: one that passes midnight must not be judged on one eye.
+            selected = [*{file.uids: file.row for file in files if may_be_selected(file.row, self._select)}.values()]
+            if any(in_range(row, since, until) for row in selected):
+                yield found_study(selected)
+        if unread:
+            raise self._unreadable(unread)
+
+    def retrieve(self, refs: Sequence[InstanceRef]) -> Iterator[Retrieved]:
+        unread = None if all(map(self._is_indexed, refs)) else self._index.scan()
+        if unread and not all(map(self._is_indexed, refs)):
+            raise self._unreadable(unread)
+        for ref in refs:
+            yield self._read(ref)
+
+    def send(self, data: bytes, more: bool = False) -> None:
+        folder = self._pacs.send_folder
+        if folder is None:
+            raise ArchiveError("There is nowhere to send results. Set [pacs] send_folder, or switch [send] off.")
+        uid = header.text(read_dataset(data), "SOPInstanceUID")
+        if not is_uid(uid):
+            raise ObjectRefusedError("An object with a malformed UID cannot be given a file name.")
+        try:
+            write_file(folder / f"{uid}.dcm", data)
+        except OSError as error:
+            raise ArchiveError(f"[pacs] send_folder {folder} cannot be written: {error.strerror}.") from None
+
+    def close(self) -> None:
+        """Nothing is held open."""
+
+    def _is_indexed(self, ref: InstanceRef) -> bool:
+        files = self._index.holding(ref.uids)
+        return bool(files) and all(os.path.exists(file.path) for file in files)  # noqa: PTH110 - it must not raise
+
+    def _read(self, ref: InstanceRef) -> Retrieved:
+        files = self._index.holding(ref.uids)
+        if not files:
+            return Retrieved(ref, failure=GONE)
+        if len({visit_of(file.row) for file in files}) > 1:
+            return Retrieved(ref, failure=AMBIGUOUS)
+        # Of several copies, one may have been cut short.
+        file = max(files, key=lambda file: (file.size, file.modified))
+        if file.remains is not None:
+            return Retrieved(ref, failure=DAMAGED)
+        arrivals = Arrivals([ref])
+        try:
+            if file.path.stat().st_size > self._pacs.max_object_bytes:
+                return Retrieved(ref, failure=too_large(self._pacs.max_object_mb))
+            arrivals.offer(file.path.read_bytes(), ref.instance_uid)
+        except OSError as error:
+            self.check()
+            return Retrieved(ref, failure=f"The instance's file cannot be read: {error.strerror}.")
+        if arrivals.missing:  # Cameras reuse file names, so the file may be another patient's by now.
+            self._index.scan()
+        return arrivals.answers.get(ref, Retrieved(ref, failure="The instance's file was replaced by another."))
+
+    def _unreadable(self, error: OSError) -> ArchiveError:
+        return ArchiveError(
+            f"[pacs] folder {self._folder}, or something in it, cannot be read: {error.strerror}. "
+            "Check that it is mounted and that this user may read all of it."
+        )
