@@ -6,7 +6,7 @@ _FORMULA_STARTS = ("=", "+", "-", "@")
 
 
 def cell(value: object) -> object:
-    """Headers come from outside, and a spreadsheet runs text that looks like a formula."""
+    """Return a value for a CSV file, with an apostrophe before text that a spreadsheet would run as a formula."""
     if isinstance(value, str) and value.lstrip().startswith(_FORMULA_STARTS):
         return f"'{value}"
     if isinstance(value, datetime):

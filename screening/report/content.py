@@ -54,6 +54,11 @@ class StudyReport:
             raise ValueError("A report needs one entry in `pictures` for each result.")
 
     @property
+    def signed(self) -> bool:
+        """Whether a reader's signature holds."""
+        return bool(self.signature and self.signature.holds)
+
+    @property
     def lone_photograph(self) -> PhotographResult | None:
         """The result, if this reports on one file that belongs to no study and no patient."""
         return self.results[0] if len(self.results) == 1 and self.identity == Identity() else None

@@ -1,5 +1,6 @@
 """One eye's panel: a column beside the other eye's, or the page's width where it stands alone."""
 
+import math
 from dataclasses import dataclass
 
 from screening.imaging.pictures import Pictures
@@ -9,10 +10,9 @@ from screening.report.layout import Align, Box, Colour, Text
 from screening.report.numbers import against
 from screening.report.page import Page
 from screening.report.trend import Trend, draw_trend
-from screening.results import Eye, Measures, Outcome, PhotographResult, Thresholds
+from screening.results import Eye, Grade, Measures, Outcome, PhotographResult, Thresholds
 
 EYE_NAMES = {Eye.RIGHT: "right_eye", Eye.LEFT: "left_eye", None: "unknown_eye"}
-_TAG_COLOURS: dict[Outcome | None, Colour] = {Outcome.REFER: Colour.REFER, Outcome.NO_REFERRAL: Colour.MUTED}
 _GAP = 6
 _HEADING = 24
 _RIM_HEIGHT = 62, 100
@@ -32,10 +32,24 @@ class Panel:
     """Set where a reader has corrected the outlines."""
     overruled: bool = False
     """The eye meets a rule, and a reader has decided against a referral."""
+    repeated_haze: bool = False
+    """The study asks for an examination, so a hazy photograph's advice to retake it is left out."""
+
+
+def grade_colour(grade: Grade | None) -> Colour:
+    """Return the colour of a number that meets a referral rule."""
+    return Colour.BORDERLINE if grade == Grade.BORDERLINE else Colour.REFER
+
+
+def outcome_key(result: PhotographResult | None) -> str:
+    """Return the key of the wording that names an eye's outcome."""
+    if result is None:
+        return "eye_missing"
+    return "eye_borderline" if result.grade == Grade.BORDERLINE else f"eye_{result.outcome}"
 
 
 def draw_panel(page: Page, box: Box, panel: Panel, thresholds: Thresholds) -> float:
-    """Returns the bottom of what it drew, as do the layouts below."""
+    """Draw one eye in `box`. This and the layouts below return the bottom of what they drew."""
     _heading(page, box, panel)
     body, result = box.below(box.y + _HEADING), panel.result
     if result is None:
@@ -44,15 +58,20 @@ def draw_panel(page: Page, box: Box, panel: Panel, thresholds: Thresholds) -> fl
 
 
 def _heading(page: Page, box: Box, panel: Panel) -> None:
-    """The tag is solid for a referral, dashed for an eye without a result, and plain otherwise."""
-    say, outcome = page.style.say, panel.result.outcome if panel.result else None
-    colour = Colour.MUTED if panel.overruled else _TAG_COLOURS.get(outcome, Colour.INCOMPLETE)
-    words = say("eye_overruled" if panel.overruled else f"eye_{outcome or 'missing'}")
+    """Draw the eye's name and a tag: solid for a likely referral, dashed without a result, and else plain."""
+    say, result = page.style.say, panel.result
+    if result is None or result.measures is None:
+        colour = Colour.INCOMPLETE
+    else:
+        colour = grade_colour(result.grade) if result.outcome == Outcome.REFER and not panel.overruled else Colour.MUTED
+    words = say("eye_overruled" if panel.overruled else outcome_key(result))
     tag = Text(words, 8.5, True, Colour.PAPER if colour == Colour.REFER else colour)
     width = min(page.width(tag) + 12, box.width * 0.5)
     frame = Box(box.right - width, box.y + 2, width, 15)
     dash = (3, 2) if colour == Colour.INCOMPLETE else ()
-    page.rectangle(frame, colour, 1 if dash else 0.5, dash, fill=colour if colour == Colour.REFER else None)
+    page.rectangle(
+        frame, colour, 0.5 if colour == Colour.MUTED else 1, dash, fill=colour if colour == Colour.REFER else None
+    )
     page.write(tag, frame.x + width / 2, frame.y + 10.7, width - 8, align=Align.CENTRE)
     page.write(Text(say(EYE_NAMES[panel.eye]), 13, True), box.x, box.y + 14.5, box.width - width - 6)
 
@@ -66,7 +85,7 @@ def _missing(page: Page, box: Box) -> float:
 
 
 def _side(box: Box) -> float:
-    """The side of a column's pictures: two abreast, unless the page is crowded."""
+    """Return the side of a column's pictures: two abreast, unless the page is crowded."""
     spare = box.height - 2 * (CAPTION_HEIGHT + GAUGE_HEIGHT) - _RIM_HEIGHT[0] - _GAP
     return min((box.width - _GAP) / 2, spare / 2)
 
@@ -78,20 +97,22 @@ def _column(page: Page, box: Box, panel: Panel, result: PhotographResult, thresh
     lower = box.y + side + CAPTION_HEIGHT
     if result.measures is None:
         draw_disc(page, second, pictures)
-        return _explanation(page, box.below(lower + _GAP), result)
+        return _explanation(page, box.below(lower + _GAP), panel, result)
     beside = Box(second.x + 4, box.y, box.right - second.x - 4, side)
-    summary = page.set([*_vcdr(page, result.measures, thresholds), *_remarks(page, panel, result)], beside.width, side)
+    summary = page.set(
+        [*_vcdr(page, result, result.measures, thresholds), *_remarks(page, panel, result)], beside.width, side
+    )
     rest = beside.below(page.put(summary, beside.x, beside.y) + 3)
     if panel.trend and rest.height + CAPTION_HEIGHT > _TREND_HEIGHT:
         draw_trend(page, rest.above(lower - 3), panel.trend, thresholds.vcdr)
     draw_disc(page, Box(first.x, lower, side, side), pictures)
     draw_disc(page, Box(second.x, lower, side, side), pictures, result.measures)
-    rest = _gauges(page, box.below(lower + side + CAPTION_HEIGHT + _GAP), result.measures, thresholds)
+    rest = _gauges(page, box.below(lower + side + CAPTION_HEIGHT + _GAP), result, result.measures, thresholds)
     return _rim(page, rest, result, result.measures, thresholds)
 
 
 def _wide(page: Page, box: Box, panel: Panel, result: PhotographResult, thresholds: Thresholds) -> float:
-    """Two by two: the disc plain and outlined, and below them the photograph and the numbers."""
+    """Draw two by two: the disc plain and outlined, and below them the photograph and the numbers."""
     (left, right), pictures = box.columns(2, 2 * _GAP), panel.pictures
     side = min(left.width, box.height - CAPTION_HEIGHT - 2 * GAUGE_HEIGHT - _RIM_HEIGHT[0] - _NOTES_HEIGHT - _GAP)
     first, second = (Box(column.x, box.y, side, side) for column in (left, right))
@@ -99,19 +120,19 @@ def _wide(page: Page, box: Box, panel: Panel, result: PhotographResult, threshol
     if result.measures is None:
         draw_photograph(page, first, pictures)
         draw_disc(page, second, pictures)
-        return _explanation(page, box.below(lower), result)
+        return _explanation(page, box.below(lower), panel, result)
     draw_disc(page, first, pictures)
     draw_disc(page, second, pictures, result.measures)
     side = min(side, box.bottom - lower - CAPTION_HEIGHT)
     draw_photograph(page, Box(left.x, lower, side, side), pictures)
-    rest = _gauges(page, right.below(lower), result.measures, thresholds)
+    rest = _gauges(page, right.below(lower), result, result.measures, thresholds)
     top = _rim(page, rest.above(rest.bottom - _NOTES_HEIGHT), result, result.measures, thresholds) + _GAP
     notes = page.set(_remarks(page, panel, result), right.width, _NOTES_HEIGHT - _GAP)
     return max(page.put(notes, right.x, top), lower + side + CAPTION_HEIGHT)
 
 
-def _vcdr(page: Page, measures: Measures, thresholds: Thresholds) -> list[Text]:
-    colour = Colour.REFER if measures.vcdr >= thresholds.vcdr else Colour.INK
+def _vcdr(page: Page, result: PhotographResult, measures: Measures, thresholds: Thresholds) -> list[Text]:
+    colour = grade_colour(result.grade) if measures.vcdr >= thresholds.vcdr else Colour.INK
     return [
         Text(page.style.say("vcdr_short"), 9, True),
         Text(against(measures.vcdr, thresholds.vcdr), 28, True, colour),
@@ -138,26 +159,29 @@ def _side_notes(page: Page, result: PhotographResult) -> list[Text]:
     return [] if result.eye else [Text(f"{say('unlabelled')} {looks}", 9)]
 
 
-def _gauges(page: Page, box: Box, measures: Measures, thresholds: Thresholds) -> Box:
-    """Returns the room below them."""
-    say = page.style.say
-    draw_gauge(page, box, Gauge(say("vcdr"), measures.vcdr, thresholds.vcdr, measures.vcdr_interval))
-    draw_gauge(page, box.below(box.y + GAUGE_HEIGHT), Gauge(say("score"), measures.glaucoma_score, thresholds.score))
+def _gauges(page: Page, box: Box, result: PhotographResult, measures: Measures, thresholds: Thresholds) -> Box:
+    """Draw the vCDR and the score, and return the room below them."""
+    say, colour, lower = page.style.say, grade_colour(result.grade), box.below(box.y + GAUGE_HEIGHT)
+    draw_gauge(page, box, Gauge(say("vcdr"), measures.vcdr, thresholds.vcdr, colour, interval=measures.vcdr_interval))
+    if math.isnan(score := measures.glaucoma_score):
+        page.put(page.set([Text(say("no_score"), 9)], box.width, GAUGE_HEIGHT - 6), box.x, lower.y + 2)
+    else:
+        draw_gauge(page, lower, Gauge(say("score"), score, thresholds.score, colour, likely=thresholds.likely))
     return box.below(box.y + 2 * GAUGE_HEIGHT)
 
 
 def _rim(page: Page, box: Box, result: PhotographResult, measures: Measures, thresholds: Thresholds) -> float:
     box = box.above(min(box.bottom, box.y + _RIM_HEIGHT[1]))
-    draw_rim(page, box, measures, None if result.eye_conflict else result.eye, thresholds.rim)
+    draw_rim(
+        page, box, measures, None if result.eye_conflict else result.side, thresholds.rim, grade_colour(result.grade)
+    )
     return box.bottom
 
 
-def _explanation(page: Page, box: Box, result: PhotographResult) -> float:
-    """Why there is no result. It has no number, since any would be read as one."""
-    lead = (
-        [Text(page.style.say("not_measured"), 11, True, Colour.INCOMPLETE)]
-        if result.outcome == Outcome.UNGRADABLE
-        else []
-    )
-    lines = [*lead, *(Text(reason.text, 10) for reason in result.reasons), *_side_notes(page, result)]
+def _explanation(page: Page, box: Box, panel: Panel, result: PhotographResult) -> float:
+    """Say why there is no result. It has no number, since any would be read as one."""
+    say = page.style.say
+    lead = [Text(say("not_measured"), 11, True, Colour.INCOMPLETE)] if result.outcome == Outcome.UNGRADABLE else []
+    reasons = [say("hazy") if panel.repeated_haze and each.code == "hazy" else each.text for each in result.reasons]
+    lines = [*lead, *(Text(words, 10) for words in reasons), *_side_notes(page, result)]
     return page.put(page.set(lines, box.width, box.height), box.x, box.y)

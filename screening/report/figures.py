@@ -16,7 +16,7 @@ def draw_photograph(page: Page, box: Box, pictures: Pictures | None) -> None:
 
 
 def draw_disc(page: Page, box: Box, pictures: Pictures | None, measures: Measures | None = None) -> None:
-    """The disc enlarged; with `measures`, outlined and with both vertical diameters."""
+    """Draw the disc enlarged; with `measures`, outlined and with both vertical diameters."""
     picture = pictures.disc if pictures else None
     caption = "disc_outlined" if measures else "disc_plain"
     place = _draw(page, box, picture, caption, "no_disc" if pictures else "no_picture")

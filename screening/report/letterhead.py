@@ -7,7 +7,7 @@ MARGINS = 36, 30
 
 
 def draw_letterhead(page: Page, box: Box, heading: str) -> float:
-    """Returns its bottom."""
+    """Draw the letterhead at the top of `box`, and return its bottom."""
     style = page.style
     height = 28 if style.logo else 18
     baseline = box.y + height / 2 + 4

@@ -4,12 +4,12 @@ import math
 
 
 def limit(threshold: float) -> str:
-    """Two decimals, or three where the threshold has more."""
+    """Return two decimals, or three where the threshold has more."""
     return f"{threshold:.3f}".removesuffix("0")
 
 
 def against(value: float, threshold: float, refer_below: bool = False) -> str:
-    """Two decimals, or three where two would put the value on the wrong side of the printed threshold."""
+    """Return two decimals, or three where two would put the value on the wrong side of the printed threshold."""
     sign = -1 if refer_below else 1
     refers, printed = sign * value >= sign * threshold, sign * float(limit(threshold))
     if (sign * float(f"{value:.2f}") >= printed) == refers:

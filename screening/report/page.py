@@ -137,6 +137,10 @@ class Page:
         path.close()
         self._paint(path, fill, edge, width, ())
 
+    def dot(self, x: float, y: float, radius: float, fill: Colour) -> None:
+        self._canvas.setFillColor(self.style.colours[fill])
+        self._canvas.circle(x, self.box.height - y, radius, stroke=0, fill=1)
+
     def rectangle(
         self,
         box: Box,

@@ -10,8 +10,8 @@ from screening.report.page import Page
 from screening.report.style import Style
 
 _FOOT_HEIGHT = 24
-_HEADING_HEIGHT = 26
-_TITLES_HEIGHT = 13
+_HEADING_HEIGHT = 24
+_TITLES_HEIGHT = 11
 _MAX_PARAGRAPHS_HEIGHT = 240
 _MAX_CELL_HEIGHT = 60
 _COLUMN_GAP = 5
@@ -27,7 +27,7 @@ class Column:
 
 @dataclass(frozen=True)
 class Band:
-    """A heading on a band across the page. Without colour, a solid one and one with an edge still differ from a plain one."""
+    """A heading on a band across the page. Solid, edged and plain ones differ without colour too."""
 
     words: str
     colour: Colour | None = None
@@ -72,7 +72,7 @@ class Sheets:
         """Draw a heading where `followed_by` points are still free below it."""
         self.keep_together(_HEADING_HEIGHT + followed_by)
         box = self.take(_HEADING_HEIGHT)
-        band = box.below(box.y + 8)
+        band = box.below(box.y + 6)
         self.page.rectangle(band, heading.colour, 1, fill=heading.colour if heading.solid else Colour.WASH)
         text = Text(heading.words, 10.5, True, Colour.PAPER if heading.solid else heading.colour or Colour.INK)
         self.page.write(text, band.x + 6, band.y + 12.7, band.width - 12)
@@ -83,7 +83,7 @@ class Sheets:
         for row in rows:
             cells = zip(row, self._places(columns), strict=True)
             blocks = [self.page.set(cell, place.width, _MAX_CELL_HEIGHT) for cell, place in cells]
-            height = max(block.height for block in blocks) + 2
+            height = max(block.height for block in blocks) + 1.6
             if not begun or self.keep_together(height):
                 self._begin_table(columns, heading, height)
                 begun = True
@@ -112,13 +112,13 @@ class Sheets:
         box = self.take(_TITLES_HEIGHT)
         for column, place in zip(columns, self._places(columns), strict=True):
             x = place.x + place.width * column.align.value
-            self.page.write(Text(column.title, 7, colour=Colour.MUTED), x, box.y + 9.5, place.width, column.align)
+            self.page.write(Text(column.title, 7, colour=Colour.MUTED), x, box.y + 8.2, place.width, column.align)
         self.page.rule(box, box.bottom)
 
     def _row(self, columns: Sequence[Column], blocks: Sequence[Block], height: float) -> None:
         box = self.take(height)
         for column, place, block in zip(columns, self._places(columns), blocks, strict=True):
-            self.page.put(block, place.x + place.width * column.align.value, box.y + 0.7, column.align)
+            self.page.put(block, place.x + place.width * column.align.value, box.y + 0.5, column.align)
         self.page.rule(box, box.bottom, width=0.3)
 
     def _start(self) -> None:

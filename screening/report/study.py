@@ -1,12 +1,13 @@
 """The one-page study report. See docs/reports.md."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import asdict
 from importlib.metadata import version
 
 from screening.report.banner import draw_banner
 from screening.report.content import StudyReport
-from screening.report.eye import EYE_NAMES, Panel, draw_panel
+from screening.report.eye import EYE_NAMES, Panel, draw_panel, grade_colour, outcome_key
 from screening.report.layout import Box, Colour, Text, listed
 from screening.report.letterhead import MARGINS, draw_letterhead
 from screening.report.numbers import against, limit
@@ -21,10 +22,9 @@ _URGENCY = (Outcome.REFER, Outcome.ERROR, Outcome.UNGRADABLE, Outcome.NO_REFERRA
 
 
 def render_study_report(report: StudyReport, settings: ReportSettings) -> bytes:
-    """A PDF whose bytes depend on nothing but the arguments. Raises UsageError for a wrong file in `settings`."""
+    """Return a PDF whose bytes depend only on the arguments. Raises UsageError for a wrong file in `settings`."""
     page = Page(load_style(settings))
-    signed = report.signature and report.signature.holds
-    title = page.style.say("title_signed" if signed else "title")
+    title = page.style.say("title_signed" if report.signed else "title")
     box = page.box.inset(*MARGINS)
     box = box.below(draw_letterhead(page, box, title) + 6)
     box = box.below(_identity(page, box, report) + 9)
@@ -39,7 +39,7 @@ def render_study_report(report: StudyReport, settings: ReportSettings) -> bytes:
 
 
 def display_name(name: str) -> str:
-    """From DICOM's Family^Given^Middle^Prefix^Suffix to "Family, Prefix Given Middle Suffix", in each script."""
+    """Turn DICOM's Family^Given^Middle^Prefix^Suffix into "Family, Prefix Given Middle Suffix", in each script."""
     forms = []
     for group in name.split("="):
         family, *rest = (part.strip() for part in group.split("^"))
@@ -49,7 +49,7 @@ def display_name(name: str) -> str:
 
 
 def _identity(page: Page, box: Box, report: StudyReport) -> float:
-    """Returns its bottom."""
+    """Draw whose study it is and how it was taken, and return the bottom."""
     say, day, identity = page.style.say, page.style.day, report.identity
     name = display_name(identity.patient_name) or report.source
     heading = Text(name or say("no_name"), 16, True, Colour.INK if name else Colour.MUTED)
@@ -58,24 +58,36 @@ def _identity(page: Page, box: Box, report: StudyReport) -> float:
         return top - 4
     issuer = f", {say('issuer', issuer=identity.issuer)}" if identity.issuer else ""
     fields = (
-        (say("patient_id") + issuer, identity.patient_id, 0.34),
-        (say("birth_date"), day(identity.birth_date), 0.17),
-        (say("sex"), identity.sex, 0.11),
-        (say("study_date"), day(identity.study_date), 0.17),
-        (say("accession_number"), identity.accession_number, 0.21),
+        (say("patient_id") + issuer, identity.patient_id, 0.30),
+        (say("birth_date"), day(identity.birth_date), 0.15),
+        (say("age"), "" if report.age is None else str(report.age), 0.09),
+        (say("sex"), identity.sex, 0.09),
+        (say("study_date"), day(identity.study_date), 0.15),
+        (say("accession_number"), identity.accession_number, 0.22),
     )
-    x, bottom = box.x, top
+    bottom = _fields(page, box.below(top), fields, 10.5)
+    context = (
+        (say("camera"), report.camera, 0.30),
+        (say("photographer"), display_name(report.photographer), 0.33),
+        (say("referrer"), display_name(report.referrer), 0.37),
+    )
+    return _fields(page, box.below(bottom + 1), context, 8.5) if any(value for _, value, _ in context) else bottom
+
+
+def _fields(page: Page, box: Box, fields: Sequence[tuple[str, str, float]], size: float) -> float:
+    """Draw a row of labels and values, each in its share of the width, and return the bottom."""
+    say, x, top, bottom = page.style.say, box.x, box.y, box.y
     for label, value, share in fields:
         room = box.width * share - 6
         page.write(Text(label, 7.5, colour=Colour.MUTED), x, top + 7, room)
-        text = Text(value, 10.5, True) if value.strip() else Text(say("not_given"), 10.5, colour=Colour.MUTED)
-        bottom = max(bottom, page.put(page.set([text], room, 24), x, top + 9))
+        text = Text(value, size, True) if value.strip() else Text(say("not_given"), size, colour=Colour.MUTED)
+        bottom = max(bottom, page.put(page.set([text], room, 2.3 * size), x, top + 9))
         x += box.width * share
     return bottom
 
 
 def _panels(report: StudyReport) -> list[Panel]:
-    """Right, then left, as one faces the patient. An unlabelled photograph never takes either's place."""
+    """Return the right eye's panel, then the left's, as one faces the patient, then any of unknown side."""
     if lone := report.lone_photograph:
         return [Panel(lone.eye, lone, report.pictures[0])]
     study = report.study
@@ -91,11 +103,12 @@ def _panel(report: StudyReport, eye: Eye | None, place: int | None) -> Panel:
         return Panel(eye, None, None)
     result, trend = report.results[place], next((trend for trend in report.trends if trend.eye == eye), None)
     overruled = result.outcome == Outcome.REFER and report.study.outcome != StudyOutcome.REFER
-    return Panel(eye, result, report.pictures[place], trend, report.automatic_vcdrs.get(place), overruled)
+    hazy = any(reason.code == "repeated_haze" for reason in report.study.reasons)
+    return Panel(eye, result, report.pictures[place], trend, report.automatic_vcdrs.get(place), overruled, hazy)
 
 
 def _notes(page: Page, report: StudyReport) -> list[Text]:
-    """Asymmetry, the trends, and a line for every image that has no panel, the most urgent first."""
+    """Return the asymmetry, the trends, and a line for every image that has no panel, the most urgent first."""
     if report.lone_photograph:
         return []
     say, study, threshold = page.style.say, report.study, report.thresholds.asymmetry
@@ -103,7 +116,7 @@ def _notes(page: Page, report: StudyReport) -> list[Text]:
         notes = [Text(say("no_asymmetry"), 9)]
     else:
         words = say("asymmetry", value=against(study.asymmetry, threshold), threshold=limit(threshold))
-        notes = [Text(words, 9.5, True, Colour.REFER) if study.asymmetry >= threshold else Text(words, 9)]
+        notes = [Text(words, 9.5, True, grade_colour(study.grade)) if study.asymmetry >= threshold else Text(words, 9)]
     for trend in report.trends:
         words = describe_trend(page.style, trend, say(EYE_NAMES[trend.eye]))
         notes.append(Text(words, 8.5, True, Colour.REFER) if trend.direction == "rise" else Text(words, 8.5))
@@ -120,9 +133,9 @@ def _notes(page: Page, report: StudyReport) -> list[Text]:
 
 def _other(page: Page, result: PhotographResult, report: StudyReport) -> str:
     say = page.style.say
-    parts = [f"{say(f'eye_{result.outcome}')}."]
+    parts = [f"{say(outcome_key(result))}."]
     if result.eye or result.outcome not in (Outcome.SKIPPED, Outcome.ERROR):
-        parts.insert(0, f"{say(EYE_NAMES[result.eye])}:")
+        parts.insert(0, f"{say(EYE_NAMES[result.side])}:")
     if result.measures:
         parts.append(f"{say('vcdr_short')} {against(result.measures.vcdr, report.thresholds.vcdr)}.")
     if result.outcome != Outcome.NO_REFERRAL:
@@ -145,17 +158,15 @@ def _review_state(page: Page, report: StudyReport) -> str:
 
 
 def _foot(page: Page, box: Box, report: StudyReport) -> float:
-    """Returns its top."""
+    """Draw the review state and the small print at the bottom of `box`, and return their top."""
     say = page.style.say
     created = page.style.moment(report.created)
-    small = [
-        say("not_assessed"),
-        say(
-            "thresholds",
-            **{name: limit(value) for name, value in asdict(report.thresholds).items() if value is not None},
-        ),
-        say("model", name=report.model_name, hash=report.model_hash[:12], created=created, version=VERSION),
-    ]
+    values = {name: limit(value) for name, value in asdict(report.thresholds).items() if value is not None}
+    limits = [say("thresholds", **values), *([say("thresholds_likely", **values)] if "likely" in values else [])]
+    made = [say("model", name=report.model_name, hash=report.model_hash[:12], created=created, version=VERSION)]
+    if report.version > 1:
+        made.append(say("report_version", number=report.version))
+    small = [say("not_assessed"), " ".join(limits), " ".join(made)]
     if page.marked:
         small.append(say("marked"))
     bold = [Text(words, 8, True) for words in (_review_state(page, report), say("disclaimer"))]
