@@ -43,6 +43,11 @@ class Picture:
         matrix = np.reshape(self.from_stored, (2, 3))
         return np.asarray(stored) @ matrix[:, :2].T + matrix[:, 2]
 
+    def shows(self, stored: Outline | Floats) -> bool:
+        """Whether all of these points of the stored photograph lie on this picture."""
+        points = self.points(stored)
+        return bool(((points >= -0.5) & (points <= np.subtract(self.size, 0.5))).all())
+
 
 @dataclass(frozen=True)
 class Pictures:

@@ -78,8 +78,7 @@ def _of_study(style: Style, report: StudyReport) -> Banner:
         steps = [*care, say("under_care_continue")] if care else [say("no_referral_next")]
         return Banner(Tone.CLEAR, say("no_referral"), reasons, steps, None)
     if study.outcome == StudyOutcome.INCOMPLETE:
-        hazy = any(reason.code == "repeated_haze" for reason in study.reasons)
-        steps = [*care, say("hazy_next" if hazy else "incomplete_next")]
+        steps = [*care, say("hazy_next" if report.repeated_haze else "incomplete_next")]
         return Banner(Tone.INCOMPLETE, say("incomplete"), reasons, steps, None)
 
     for place in (study.right, study.left, study.unknown):

@@ -111,9 +111,10 @@ def draw_rim(page: Page, box: Box, measures: Measures, eye: Eye | None, threshol
     for pole in (6, 18):
         place = min(range(pole - 2, pole + 3), key=widths.__getitem__)
         x, y = curve[place]
+        page.line([(x, y), (x, min(plot.y + 9, y))], Colour.MUTED, 0.4, dash=(0.8, 1.2))
         page.dot(x, y, 1.8, Colour.INK)
         words = against(widths[place], threshold, refer_below=True)
-        page.write(Text(words, 7, True), x, y - 5 if y - 11 > plot.y else y + 10, align=Align.CENTRE)
+        page.write(Text(words, 7, True), x, plot.y + 7.5, align=Align.CENTRE)
 
     labels = [say(sector) for sector in _SECTORS] if eye else [say("clock", hour=hour) for hour in (9, 12, 3, 6, 9)]
     for place, label in zip(range(0, 25, 6), labels, strict=True):

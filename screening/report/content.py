@@ -59,6 +59,11 @@ class StudyReport:
         return bool(self.signature and self.signature.holds)
 
     @property
+    def repeated_haze(self) -> bool:
+        """Whether an eye was hazy in several photographs, so that it needs an examination and no retake."""
+        return any(reason.code == "repeated_haze" for reason in self.study.reasons)
+
+    @property
     def lone_photograph(self) -> PhotographResult | None:
         """The result, if this reports on one file that belongs to no study and no patient."""
         return self.results[0] if len(self.results) == 1 and self.identity == Identity() else None

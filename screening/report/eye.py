@@ -9,6 +9,7 @@ from screening.report.figures import CAPTION_HEIGHT, draw_disc, draw_photograph
 from screening.report.layout import Align, Box, Colour, Text
 from screening.report.numbers import against
 from screening.report.page import Page
+from screening.report.style import Style
 from screening.report.trend import Trend, draw_trend
 from screening.results import Eye, Grade, Measures, Outcome, PhotographResult, Thresholds
 
@@ -33,12 +34,16 @@ class Panel:
     overruled: bool = False
     """The eye meets a rule, and a reader has decided against a referral."""
     repeated_haze: bool = False
-    """The study asks for an examination, so a hazy photograph's advice to retake it is left out."""
 
 
 def grade_colour(grade: Grade | None) -> Colour:
     """Return the colour of a number that meets a referral rule."""
     return Colour.BORDERLINE if grade == Grade.BORDERLINE else Colour.REFER
+
+
+def reasons_of(style: Style, result: PhotographResult, repeated_haze: bool) -> list[str]:
+    """Return a photograph's reasons. After repeated haze they no longer advise a retake for it."""
+    return [style.say("hazy") if repeated_haze and each.code == "hazy" else each.text for each in result.reasons]
 
 
 def outcome_key(result: PhotographResult | None) -> str:
@@ -105,8 +110,8 @@ def _column(page: Page, box: Box, panel: Panel, result: PhotographResult, thresh
     rest = beside.below(page.put(summary, beside.x, beside.y) + 3)
     if panel.trend and rest.height + CAPTION_HEIGHT > _TREND_HEIGHT:
         draw_trend(page, rest.above(lower - 3), panel.trend, thresholds.vcdr)
-    draw_disc(page, Box(first.x, lower, side, side), pictures)
-    draw_disc(page, Box(second.x, lower, side, side), pictures, result.measures)
+    draw_disc(page, Box(first.x, lower, side, side), pictures, result.measures)
+    draw_disc(page, Box(second.x, lower, side, side), pictures, result.measures, outlined=True)
     rest = _gauges(page, box.below(lower + side + CAPTION_HEIGHT + _GAP), result, result.measures, thresholds)
     return _rim(page, rest, result, result.measures, thresholds)
 
@@ -121,8 +126,8 @@ def _wide(page: Page, box: Box, panel: Panel, result: PhotographResult, threshol
         draw_photograph(page, first, pictures)
         draw_disc(page, second, pictures)
         return _explanation(page, box.below(lower), panel, result)
-    draw_disc(page, first, pictures)
-    draw_disc(page, second, pictures, result.measures)
+    draw_disc(page, first, pictures, result.measures)
+    draw_disc(page, second, pictures, result.measures, outlined=True)
     side = min(side, box.bottom - lower - CAPTION_HEIGHT)
     draw_photograph(page, Box(left.x, lower, side, side), pictures)
     rest = _gauges(page, right.below(lower), result, result.measures, thresholds)
@@ -143,6 +148,8 @@ def _remarks(page: Page, panel: Panel, result: PhotographResult) -> list[Text]:
     say, remarks = page.style.say, []
     if panel.automatic_vcdr is not None:
         remarks.append(Text(say("corrected", automatic=f"{panel.automatic_vcdr:.2f}"), 7.5, True))
+    elif result.corrected:
+        remarks.append(Text(say("outlined"), 7.5, True))
     if result.quality is not None:
         remarks += [
             Text(f"{say('quality')} {result.quality:.2f}", 9, True),
@@ -182,6 +189,6 @@ def _explanation(page: Page, box: Box, panel: Panel, result: PhotographResult) -
     """Say why there is no result. It has no number, since any would be read as one."""
     say = page.style.say
     lead = [Text(say("not_measured"), 11, True, Colour.INCOMPLETE)] if result.outcome == Outcome.UNGRADABLE else []
-    reasons = [say("hazy") if panel.repeated_haze and each.code == "hazy" else each.text for each in result.reasons]
+    reasons = reasons_of(page.style, result, panel.repeated_haze)
     lines = [*lead, *(Text(words, 10) for words in reasons), *_side_notes(page, result)]
     return page.put(page.set(lines, box.width, box.height), box.x, box.y)

@@ -7,7 +7,7 @@ from importlib.metadata import version
 
 from screening.report.banner import draw_banner
 from screening.report.content import StudyReport
-from screening.report.eye import EYE_NAMES, Panel, draw_panel, grade_colour, outcome_key
+from screening.report.eye import EYE_NAMES, Panel, draw_panel, grade_colour, outcome_key, reasons_of
 from screening.report.layout import Box, Colour, Text, listed
 from screening.report.letterhead import MARGINS, draw_letterhead
 from screening.report.numbers import against, limit
@@ -60,7 +60,7 @@ def _identity(page: Page, box: Box, report: StudyReport) -> float:
     fields = (
         (say("patient_id") + issuer, identity.patient_id, 0.30),
         (say("birth_date"), day(identity.birth_date), 0.15),
-        (say("age"), "" if report.age is None else str(report.age), 0.09),
+        (say("age"), "\u2013" if report.age is None else str(report.age), 0.09),
         (say("sex"), identity.sex, 0.09),
         (say("study_date"), day(identity.study_date), 0.15),
         (say("accession_number"), identity.accession_number, 0.22),
@@ -71,7 +71,7 @@ def _identity(page: Page, box: Box, report: StudyReport) -> float:
         (say("photographer"), display_name(report.photographer), 0.33),
         (say("referrer"), display_name(report.referrer), 0.37),
     )
-    return _fields(page, box.below(bottom + 1), context, 8.5) if any(value for _, value, _ in context) else bottom
+    return _fields(page, box.below(bottom + 2), context, 8.5) if any(value for _, value, _ in context) else bottom
 
 
 def _fields(page: Page, box: Box, fields: Sequence[tuple[str, str, float]], size: float) -> float:
@@ -89,7 +89,7 @@ def _fields(page: Page, box: Box, fields: Sequence[tuple[str, str, float]], size
 def _panels(report: StudyReport) -> list[Panel]:
     """Return the right eye's panel, then the left's, as one faces the patient, then any of unknown side."""
     if lone := report.lone_photograph:
-        return [Panel(lone.eye, lone, report.pictures[0])]
+        return [Panel(lone.side, lone, report.pictures[0])]
     study = report.study
     places = {} if study.right is None and study.left is None else {Eye.RIGHT: study.right, Eye.LEFT: study.left}
     shown: list[tuple[Eye | None, int | None]] = [*places.items()]
@@ -103,8 +103,8 @@ def _panel(report: StudyReport, eye: Eye | None, place: int | None) -> Panel:
         return Panel(eye, None, None)
     result, trend = report.results[place], next((trend for trend in report.trends if trend.eye == eye), None)
     overruled = result.outcome == Outcome.REFER and report.study.outcome != StudyOutcome.REFER
-    hazy = any(reason.code == "repeated_haze" for reason in report.study.reasons)
-    return Panel(eye, result, report.pictures[place], trend, report.automatic_vcdrs.get(place), overruled, hazy)
+    automatic_vcdr = report.automatic_vcdrs.get(place)
+    return Panel(eye, result, report.pictures[place], trend, automatic_vcdr, overruled, report.repeated_haze)
 
 
 def _notes(page: Page, report: StudyReport) -> list[Text]:
@@ -139,7 +139,7 @@ def _other(page: Page, result: PhotographResult, report: StudyReport) -> str:
     if result.measures:
         parts.append(f"{say('vcdr_short')} {against(result.measures.vcdr, report.thresholds.vcdr)}.")
     if result.outcome != Outcome.NO_REFERRAL:
-        parts += [reason.text for reason in result.reasons]
+        parts += reasons_of(page.style, result, report.repeated_haze)
     if result.eye_conflict:
         parts.append(say("conflict"))
     return " ".join(parts)
@@ -152,7 +152,8 @@ def _review_state(page: Page, report: StudyReport) -> str:
     who = {"reader": signature.reader, "time": page.style.moment(signature.signed_at)}
     if not signature.holds:
         return f"{say('unreviewed')} {say('review_lapsed', **who)}"
-    changes = {"review_corrected": bool(report.automatic_vcdrs), "review_overridden": signature.overridden}
+    corrected = bool(report.automatic_vcdrs) or any(result.corrected for result in report.results)
+    changes = {"review_corrected": corrected, "review_overridden": signature.overridden}
     done = [say(key) for key, applies in changes.items() if applies] or [say("review_agreed")]
     return " ".join([say("review_signed", **who), *done, say(f"automatic_{signature.automatic}")])
 

@@ -7,6 +7,7 @@ from functools import cache
 import numpy as np
 import skimage.data
 
+from screening.analysis.referral import judge_photograph
 from screening.analysis.study import judge_study
 from screening.delivery.signature import as_signed
 from screening.imaging.photograph import Photograph
@@ -17,11 +18,12 @@ from screening.results import Eye, Identity, Measures, Outcome, PhotographResult
 from screening.settings.analysis import ReferralSettings
 from screening.store.reviews import Review
 
-THRESHOLDS = Thresholds(score=0.5, vcdr=0.7, rim=0.1, asymmetry=0.2)
+THRESHOLDS = Thresholds(score=0.5, vcdr=0.7, rim=0.1, asymmetry=0.2, likely=0.8)
 PATIENT = Identity("TEST-0001", "TESTSITE", "Test^Patient", date(1958, 3, 9), "F", "2.25.1", date(2026, 5, 4), "A0001")
 SIDE, RADIUS = 1411, 100
 RIGHT, LEFT = Eye.RIGHT, Eye.LEFT
 BLURRED = Reason("blur", "The disc is out of focus. Refocus on the disc's vessels and retake.")
+HAZY = Reason("hazy", "The disc is too hazy to be cleared. Clean the lens, and retake.")
 
 
 @cache
@@ -40,21 +42,16 @@ def ellipse(centre, half_width, half_height):
     return tuple(zip(centre[0] + half_width * np.sin(angles), centre[1] - half_height * np.cos(angles), strict=True))
 
 
-def measured(eye, vcdr=0.42, score=0.08, **changes):
+def measured(eye, vcdr=0.42, score=0.08, notch=0.0, **changes):
     centre = disc_centre(eye)
     hours = np.arange(24) * np.pi / 12
     rim = (1 - vcdr) / 2 * (1 + 0.25 * np.sin(hours) * (1 if eye == RIGHT else -1))
+    rim[11:14] -= notch
     disc, cup = ellipse(centre, 0.92 * RADIUS, RADIUS), ellipse(centre, 0.88 * RADIUS * vcdr, RADIUS * vcdr)
     interval = max(vcdr - 0.07, 0), min(vcdr + 0.07, 1)
     measures = Measures(vcdr, interval, 0.95 * vcdr, 0.95 * vcdr**2, tuple(rim.tolist()), score, disc, cup)
-    rules = {
-        Reason("score", f"The glaucoma score is {score:.2f}, at or above 0.50."): score >= THRESHOLDS.score,
-        Reason("vcdr", f"The vCDR is {vcdr:.2f}, at or above 0.70."): vcdr >= THRESHOLDS.vcdr,
-        Reason("rim", "The rim at a pole is at or below 0.10 disc diameters."): measures.pole_rim <= THRESHOLDS.rim,
-    }
-    met = tuple(reason for reason, applies in rules.items() if applies)
-    outcome, reasons = (Outcome.REFER, met) if met else (Outcome.NO_REFERRAL, (Reason("below", "No rule is met."),))
-    return replace(PhotographResult(outcome, reasons, eye, eye, 1, centre, 2 * RADIUS, 0.87, measures), **changes)
+    result = PhotographResult(Outcome.UNGRADABLE, (), eye, eye, 1, centre, 2 * RADIUS, 0.87)
+    return replace(judge_photograph(result, measures, THRESHOLDS), **changes)
 
 
 def ungradable(eye, disc=True):
@@ -106,7 +103,7 @@ def crowded():
     return report(
         measured(RIGHT, 0.86, 0.97, eye_inferred=LEFT),
         measured(LEFT, 0.99, 0.99, eye_inferred=RIGHT),
-        measured(None, 0.83, 0.91, eye_inferred=LEFT),
+        measured(None, 0.83, 0.91),
         *(measured(RIGHT, 0.3 + n / 100) for n in range(3)),
         *(failed(f"Failure number {n}.") for n in range(12)),
         skipped(),
@@ -114,16 +111,38 @@ def crowded():
     )
 
 
+def outlined_by_a_reader():
+    """The model found no disc in the right eye, so it has neither an enlargement nor a score."""
+    right, left = measured(RIGHT, 0.75, corrected=True), measured(LEFT, 0.6)
+    right = replace(right, measures=replace(right.measures, glaucoma_score=np.nan))
+    return signed(report(right, left, pictures=[replace(pictures(right), disc=None), pictures(left)]))
+
+
 CASES = {
     "no referral": lambda: report(measured(RIGHT), measured(LEFT, 0.38)),
     "refer": lambda: report(measured(RIGHT, 0.82, 0.93), measured(LEFT, 0.55, 0.31)),
+    "borderline": lambda: report(
+        measured(RIGHT, 0.58, 0.61, notch=0.07),
+        measured(LEFT, 0.5, 0.31),
+        age=68,
+        camera="Test camera 2",
+        photographer="Test^Photographer",
+        referrer="Test^Referrer^^Dr",
+        version=2,
+    ),
+    "under care": lambda: replace(CASES["refer"](), under_care_since=date(2025, 6, 2)),
+    "clear under care": lambda: replace(CASES["no referral"](), under_care_since=date(2025, 6, 2)),
+    "hazy": lambda: report(measured(RIGHT), *[replace(ungradable(LEFT), reasons=(HAZY,))] * 2),
+    "inferred": lambda: report(replace(measured(LEFT), eye=None), replace(measured(RIGHT), eye=None)),
+    "no score": outlined_by_a_reader,
+    "borderline agreed": lambda: signed(CASES["borderline"]()),
     "asymmetry": lambda: report(measured(RIGHT, 0.3), measured(LEFT, 0.696)),
     "ungradable": lambda: report(measured(RIGHT), ungradable(LEFT), skipped(), skipped(), failed()),
     "both ungradable": lambda: report(ungradable(RIGHT, disc=False), ungradable(LEFT)),
     "missing": lambda: report(measured(LEFT)),
     "one eye accepted": lambda: report(measured(RIGHT), rules=ReferralSettings(accept_one_eye=True)),
     "conflict": lambda: report(measured(RIGHT, eye_inferred=LEFT), measured(LEFT)),
-    "unknown": lambda: report(measured(None, eye_inferred=LEFT), measured(None, 0.5, quality=0.6)),
+    "unknown": lambda: report(measured(None), measured(None, 0.5, quality=0.6)),
     "right and unknown": lambda: report(measured(RIGHT), measured(None, 0.75)),
     "nothing": lambda: report(failed(), skipped(), identity=Identity(study_uid="2.25.1")),
     "no pictures": lambda: report(measured(RIGHT), ungradable(LEFT), pictures=[None, None]),
@@ -143,6 +162,7 @@ CASES = {
     ),
     "lone": lambda: lone(measured(None, eye_inferred=LEFT)),
     "lone refer": lambda: lone(measured(RIGHT, 0.82, 0.93)),
+    "lone borderline": lambda: lone(measured(RIGHT, 0.58, 0.61, notch=0.07)),
     "lone ungradable": lambda: lone(ungradable(None)),
     "lone failed": lambda: lone(failed()),
 }

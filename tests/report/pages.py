@@ -15,8 +15,12 @@ def text_of(page, half=None):
 
 def assert_tidy(page):
     """No text leaves the margins, or lies on other text or on a picture."""
-    parts = [(part.type, part.get_bounds()) for part in page.get_objects()]
-    boxes = [box for kind, box in parts if kind in (pdfium.raw.FPDF_PAGEOBJ_TEXT, pdfium.raw.FPDF_PAGEOBJ_IMAGE)]
+    texts, images = (
+        [part.get_bounds() for part in page.get_objects([kind])]
+        for kind in (pdfium.raw.FPDF_PAGEOBJ_TEXT, pdfium.raw.FPDF_PAGEOBJ_IMAGE)
+    )
+    # An enlarged overview is far wider than any frame, and is clipped to its own.
+    boxes = texts + [box for box in images if box[2] - box[0] < 400]
     low, high = np.min(boxes, axis=0), np.max(boxes, axis=0)
     assert min(low[:2]) > 28
     assert high[2] < page.get_width() - 28

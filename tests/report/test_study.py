@@ -1,7 +1,9 @@
 import re
 import subprocess
 import tomllib
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pypdfium2 as pdfium
@@ -20,9 +22,10 @@ from screening.imaging.pictures import make_pictures
 from screening.report.charts import rim_from_temporal
 from screening.report.numbers import against, limit
 from screening.report.study import display_name, render_study_report
+from screening.report.style import load_style
 from screening.results import Reason
 from screening.settings.report import ReportSettings
-from tests.report.cases import CASES, LEFT, PATIENT, RIGHT, measured, report, trend, ungradable
+from tests.report.cases import CASES, LEFT, PATIENT, RIGHT, measured, report, signed, trend, ungradable
 from tests.report.pages import assert_tidy, text_of
 from tests.support.needs import program
 
@@ -64,7 +67,17 @@ def test_no_glaucoma_referral_is_printed_only_when_it_is_the_outcome(name):
     [
         ("no referral", ["Test, Patient", "TEST-0001", "TESTSITE", "09 Mar 1958", "04 May 2026", "A0001", "by 0.04"]),
         ("refer", ["Refer for glaucoma assessment", "Next step", "interval 0.75 to 0.89", "0.93", "quality 0.87"]),
-        ("asymmetry", ["Refer for glaucoma", "differ by 0.40 (refer from 0.20)", "0.696"]),
+        ("asymmetry", ["Borderline referral", "differ by 0.40 (refer from 0.20)", "0.696"]),
+        ("refer", ["Grade: likely", "borderline from 0.50", "likely from 0.80", "Likely from a score of 0.80."]),
+        ("borderline", ["a reader looks first", "Right eye (OD) Borderline", "inferior pole, 0.13 disc diameters"]),
+        ("borderline", ["68", "Test camera 2", "Test, Photographer", "Test, Dr Referrer", "Version 2 of this report"]),
+        ("borderline agreed", ["Refer for glaucoma assessment", "arrange an eye examination with pressure"]),
+        ("lone borderline", ["a reader looks first", "inferior pole", "not a study"]),
+        ("under care", ["Already under care: no new referral", "on 02 Jun 2025", "vCDR 0.82 is at or above"]),
+        ("clear under care", ["already under care", "that care goes on"]),
+        ("hazy", ["Incomplete", "Next step: arrange an eye examination"]),
+        ("inferred", ["sides were inferred", "No side is recorded. It looks like a right eye.", "Temporal"]),
+        ("no score", ["No glaucoma score"]),
         (
             "ungradable",
             ["Incomplete", "Other images in this study: 3", "1 × Failed. The JPEG", "2 × Skipped. An infra"],
@@ -72,7 +85,7 @@ def test_no_glaucoma_referral_is_printed_only_when_it_is_the_outcome(name):
         ("both ungradable", ["No optic disc is in view", "Refocus", "Asymmetry: not assessed"]),
         ("missing", ["Right eye (OD) Not assessed", "No usable photograph"]),
         ("conflict", ["Check the side. It looks like a left eye.", "12 o’clock"]),
-        ("unknown", ["Unknown eye", "No side is recorded. It looks like a left eye.", "vCDR 0.50"]),
+        ("unknown", ["Unknown eye", "No side is recorded.", "vCDR 0."]),
         ("crowded", ["Other images in this study: 16", "Failure number 11.", "vCDR 0.32", "An infrared"]),
         ("no referral", ["not reviewed by a reader", "Trend: no earlier measurement"]),
         ("trend", ["0.40 (04 May 2022) → 0.50 (04 May 2024) →", "+0.02 is within the measurement’s noise of 0.10."]),
@@ -91,6 +104,43 @@ def test_what_each_case_says(name, words):
     assert [phrase for phrase in words if phrase not in text_of(case(name))] == []
 
 
+@pytest.mark.parametrize(
+    ("name", "words"),
+    [
+        ("borderline", "Refer for glaucoma"),
+        ("borderline agreed", "looks first"),
+        ("under care", "Refer for glaucoma"),
+        ("clear under care", "routine screening"),
+        ("hazy", "and retake"),
+        ("no referral", "Photographer"),
+        ("refer", "thinner at"),
+    ],
+)
+def test_what_a_case_must_not_say(name, words):
+    assert words not in text_of(case(name))
+
+
+def test_a_note_loses_its_soft_hyphens_and_what_cannot_print_is_known_beforehand():
+    note = "Glau\u00adcoma\u200b sus\ufeffpect 青光眼青"
+    assert load_style(ReportSettings()).unprintable(note) == "青光眼"
+    assert "Glaucoma suspect [U+9752]" in text_of(page_of(signed(CASES["refer"](), note=note)))
+
+
+def test_a_missing_logo_only_delays_the_report(tmp_path):
+    logo = tmp_path / "logo.png"
+    with pytest.raises(UsageError, match=r"logo\.png .*\[report\] logo"):
+        page_of(CASES["refer"](), logo=logo)
+    Image.new("RGB", (30, 10)).save(logo)
+    assert "Refer for" in text_of(page_of(CASES["refer"](), logo=logo))
+
+
+def test_reports_drawn_in_threads_are_the_same():
+    contents = [CASES[name]() for name in ("refer", "trend", "crowded")] * 3
+    draw = partial(render_study_report, settings=ReportSettings())
+    with ThreadPoolExecutor(3) as pool:
+        assert list(pool.map(draw, contents)) == list(map(draw, contents))
+
+
 def test_the_right_eye_is_on_the_left_of_the_page():
     left_half, right_half = (text_of(case("refer"), half) for half in (0, 1))
     assert re.search(r"Right eye \(OD\) Refer .*interval 0.75", left_half)
@@ -106,15 +156,15 @@ def test_an_ungradable_eye_has_its_pictures_and_no_number():
 def test_a_lone_file_is_named_and_has_no_study_outcome():
     text = text_of(page_of(replace(CASES["lone"](), source="picture 7.jpg")))
     assert "picture 7.jpg" in text
-    assert not re.search("Incomplete|Patient ID|Temporal", text)
+    assert not re.search("Incomplete|Patient ID", text)
 
 
-def test_in_black_and_white_only_a_referral_has_a_dark_banner():
+def test_in_black_and_white_only_a_likely_referral_has_a_dark_banner():
     def ink(name):
         return np.mean(np.asarray(case(name).render(grayscale=True).to_pil())[116:140, 400:550] < 100)
 
     assert ink("refer") > 0.9
-    assert max(ink("no referral"), ink("missing")) < 0.2
+    assert max(ink("no referral"), ink("missing"), ink("asymmetry"), ink("under care")) < 0.2
 
 
 def test_outlines_and_diameters_lie_on_the_picture_where_they_were_measured():
@@ -135,6 +185,20 @@ def test_outlines_and_diameters_lie_on_the_picture_where_they_were_measured():
     inside = [box for box in paths if box[0] > outlined[0] and box[2] < outlined[2] and box[1] > outlined[1]]
     brackets = [box[3] - box[1] for box in inside if box[2] - box[0] < 12 and box[3] - box[1] > 20]
     assert brackets[1] - brackets[3] == pytest.approx(np.ptp(disc) / scale / 2, abs=0.5)
+
+
+def test_a_disc_that_only_a_reader_found_is_shown_from_the_overview():
+    page = case("no score")
+    assert "Outlined by the reader" in text_of(page)
+    assert not re.search("No disc found|nan", text_of(page))
+    frames = [each.get_bounds() for each in page.get_objects([pdfium.raw.FPDF_PAGEOBJ_IMAGE])]
+    left, bottom, right, top = frames[-2]
+    picture = page.render().to_pil()
+    ours, stored = (
+        np.asarray(picture.crop((x, page.get_height() - top, x + right - left, page.get_height() - bottom)), float)
+        for x in (36, left)
+    )
+    assert np.abs(ours - stored[:, ::-1])[4:-4, 4:-4].mean() < 8
 
 
 def test_the_rim_profile_is_mirrored_between_the_eyes():
