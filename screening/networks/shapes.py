@@ -1,5 +1,6 @@
 """The networks' sizes, as recipes give them and model folders record them."""
 
+from collections.abc import Collection
 from typing import Literal, Self
 
 from pydantic import Field, PositiveInt, model_validator
@@ -88,3 +89,7 @@ class Shapes(Section):
     @property
     def parts(self) -> tuple[Part, ...]:
         return PARTS if self.score else OUTLINING_PARTS
+
+    def having(self, parts: Collection[Part]) -> Self:
+        """These shapes, without the score network unless it is among `parts`."""
+        return self if "score" in parts else self.model_copy(update={"score": None})

@@ -53,19 +53,19 @@ def build_networks(shapes: Shapes, device: torch.device, weights: dict[Part, Pat
     return Networks(*(build_network(part, shapes, device, weights.get(part)) for part in shapes.parts))  # type: ignore[arg-type]
 
 
-def weights_as_bytes(network: nn.Module) -> bytes:
-    """Kernels are kept in float16, which halves the file; batch norm statistics keep their precision."""
-    state = network.state_dict()
-    return save({name: (value.half() if value.ndim > 1 else value).cpu().contiguous() for name, value in state.items()})
+def weights_as_bytes(network: nn.Module, compact: bool = False) -> bytes:
+    """A network's safetensors file. Kernels and matrices are kept in float16, and vectors keep their precision.
 
-
-def compacted(weights: Path) -> bytes:
-    """A weight file with its matrices rounded to 8 bits, row by row. That halves a transformer's file again."""
-    state = _read_state(weights)
-    for name in [name for name, value in state.items() if value.ndim == 2]:
-        step = state[name].float().abs().amax(1, keepdim=True).clamp(min=1e-12) / 127
-        state |= {name: (state[name] / step).round().to(torch.int8), name + _STEP: step}
-    return save(state)
+    `compact` rounds each row of a matrix to 8 bits instead, which halves a transformer's file again.
+    """
+    state = {}
+    for name, value in network.state_dict().items():
+        if compact and value.ndim == 2:
+            state[name + _STEP] = value.abs().amax(1, keepdim=True).clamp(min=1e-12) / 127
+            state[name] = (value / state[name + _STEP]).round().to(torch.int8)
+        else:
+            state[name] = value.half() if value.ndim > 1 else value
+    return save({name: value.cpu().contiguous() for name, value in state.items()})
 
 
 def _read_state(weights: Path) -> dict[str, Tensor]:

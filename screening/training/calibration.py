@@ -14,6 +14,7 @@ from screening.imaging.photograph import Floats
 from screening.networks.metadata import Calibration, ScoreCalibration
 from screening.training.cases import Case
 from screening.training.manifest import Row
+from screening.training.recipe import ThresholdRecipe
 
 log = logging.getLogger(__name__)
 
@@ -21,8 +22,10 @@ MIN_CASES = 10
 """Of each diagnosis for the score; twice as many vCDRs for the interval."""
 FULL_GROUP = 25
 """A group with fewer cases than this counts for less."""
-THRESHOLD = 0.25
-"""The score takes both diagnoses as equally common, so here a missed eye costs as much as three false referrals."""
+MIN_SCREENED = 100
+"""So many screening-like eyes without glaucoma are needed to place the thresholds among them."""
+THRESHOLD, LIKELY = 0.25, 0.75
+"""The thresholds without such eyes. At the first, a missed eye costs as much as three false referrals."""
 VCDR_SHARE = 1 / 3
 """The least weight of the scaled vCDR beside the appearance, whose level drifts more from camera to camera."""
 COVERAGE = 0.9
@@ -55,13 +58,17 @@ def findings_of(cases: Iterable[Case], model: str) -> dict[Row, Finding]:
     }
 
 
-def calibrate(findings: Sequence[Finding], fallback: Calibration) -> Calibration:
-    """What there are too few cases for stays as in `fallback`."""
+def calibrate(findings: Sequence[Finding], screened: Sequence[Finding], aim: ThresholdRecipe) -> Calibration:
+    """Fit the score and the interval, and set the thresholds on the findings of `screened` eyes.
+
+    What there are too few cases for keeps its default.
+    """
+    fallback = Calibration()
     diagnosed = [finding for finding in findings if finding.glaucoma is not None]
     ill = sum(bool(finding.glaucoma) for finding in diagnosed)
     score = fallback.score
     if min(ill, len(diagnosed) - ill) >= MIN_CASES:
-        score = _fit_score(diagnosed)
+        score = _with_thresholds(_fit_score(diagnosed), screened, aim)
     else:
         log.warning(
             "The score is not fitted: that needs %d validation eyes with glaucoma and as many without.", MIN_CASES
@@ -86,7 +93,7 @@ def carry_over(old: Calibration, pairs: Sequence[tuple[Finding, Finding]], held_
     terms["intercept"] += float(before.mean() - scale * after.mean())
     score = old.score.model_copy(update={name: round(term, 3) for name, term in terms.items()})
     as_wide = round(old.interval * float(np.mean([a.spread / b.spread for a, b in pairs])), 3)
-    return Calibration(score=score, interval=_fit_interval(held_out) or as_wide)
+    return old.model_copy(update={"score": score, "interval": _fit_interval(held_out) or as_wide})
 
 
 def _fit_interval(findings: Sequence[Finding]) -> float | None:
@@ -112,7 +119,24 @@ def _fit_score(findings: Sequence[Finding]) -> ScoreCalibration:
     intercept, vcdr, appearance = minimize(loss, [0, 0.5, 0.5], bounds=[(None, None), (0, None), (0, None)]).x.tolist()
     vcdr += VCDR_SHARE * appearance
     terms = {"intercept": intercept - 7.5 * vcdr, "vcdr": 15 * vcdr, "appearance": appearance}
-    return ScoreCalibration(**{name: round(term, 3) for name, term in terms.items()}, threshold=THRESHOLD)
+    return ScoreCalibration(
+        **{name: round(term, 3) for name, term in terms.items()}, threshold=THRESHOLD, likely=LIKELY
+    )
+
+
+def _with_thresholds(score: ScoreCalibration, screened: Sequence[Finding], aim: ThresholdRecipe) -> ScoreCalibration:
+    healthy = [score.score(finding.vcdr, finding.appearance) for finding in screened if finding.glaucoma is False]
+    if len(healthy) < MIN_SCREENED:
+        log.warning(
+            "The thresholds are %s and %s: setting them needs %d validation eyes without glaucoma in the recipe's "
+            "[thresholds] data_sets. `screening calibrate` can set them later.",
+            THRESHOLD,
+            LIKELY,
+            MIN_SCREENED,
+        )
+        return score
+    threshold, likely = np.percentile(healthy, [aim.refer, aim.likely]).round(3).clip(0.001, 0.999).tolist()
+    return score.model_copy(update={"threshold": threshold, "likely": likely})
 
 
 def _group_weights(groups: Sequence[object]) -> Floats:

@@ -14,6 +14,7 @@ from screening.analysis.segment import SPAN, recentre, segment
 from screening.imaging.outlines import fill_outline
 from screening.imaging.photograph import Floats
 from screening.imaging.window import Window, cut, field_of_view, whole_picture
+from screening.networks.shapes import ScoreShape
 from screening.networks.weights import Networks
 from screening.progress import progress_bar
 from screening.results import Eye, View
@@ -99,6 +100,24 @@ def disc_examples(rows: Sequence[Row], size: int, teacher: Teacher | None) -> li
             if row.view == View.PHOTOGRAPH:
                 sample["elsewhere"] = cut(pixels, _away_from(window, field_of_view(pixels), row.line), size)
             examples.append((row, sample))
+    return examples
+
+
+def score_examples(rows: Sequence[Row], shape: ScoreShape, teacher: Teacher) -> list[tuple[Row, Sample]]:
+    """Crops of the diagnosed rows for the score network. `vcdr` is the label's, or else the teacher's."""
+    examples, rows = [], [row for row in rows if row.glaucoma is not None]
+    with progress_bar("Reading discs", len(rows)) as advance:
+        for row in rows:
+            advance(1)
+            labelled = load_labelled(row)
+            disc, vcdr = labelled.window, labelled.vcdr
+            if labelled.cup is None and (guess := _guess(labelled, teacher)) and guess.outlines is not None:
+                disc, vcdr = disc or guess.disc, vertical_ratio(guess.outlines) if vcdr is None else vcdr
+            if disc:
+                image = cut(labelled.photograph.pixels, disc.scaled(HELD_MARGIN * shape.span), round(1.4 * shape.size))
+                examples.append(
+                    (row, {"image": image, "glaucoma": row.glaucoma, "vcdr": math.nan if vcdr is None else vcdr})
+                )
     return examples
 
 

@@ -3,6 +3,7 @@
 import math
 
 import torch
+from monai.losses.dice import DiceLoss
 from torch import Tensor
 from torch.nn import functional as F
 
@@ -99,7 +100,9 @@ def _known_cross_entropy(logits: Tensor, labels: Tensor, weights: Tensor | float
 
 
 def _dice_loss(predicted: Tensor, truth: Tensor, area: Tensor | float = 1) -> Tensor:
-    return 1 - (2 * (predicted * truth * area).sum((2, 3)) + 1) / (((predicted + truth) * area).sum((2, 3)) + 1)
+    """The loss of each picture's disc and cup. With soft labels, scaling both maps weighs each cell by its area."""
+    loss = DiceLoss(reduction="none", smooth_nr=1, smooth_dr=1, soft_label=True)
+    return loss(predicted * area, truth * area).flatten(1)
 
 
 def _region_loss(phi: Tensor, inside: Tensor) -> Tensor:

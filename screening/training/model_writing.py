@@ -7,12 +7,15 @@ from dataclasses import asdict
 from datetime import date
 from pathlib import Path
 
+from screening.files import write_file
 from screening.networks.metadata import METADATA_FILE, Calibration, Metadata, file_hash, read_metadata, weight_file
 from screening.networks.shapes import Part, Shapes
 from screening.training.comparison import Comparison, as_table
 from screening.training.manifest import Row
 
 CARD_FILE = "model-card.md"
+PUBLIC = 0o644
+"""The nightly job reads a model under another user than the one who trained it."""
 
 
 def write_model(
@@ -24,9 +27,7 @@ def write_model(
         shutil.copyfile(weights[part], file)
     hashes = {part: file_hash(file) for part, file in files.items()}
     metadata = Metadata(name=name, shapes=shapes, weights=hashes, calibration=calibration, data_fingerprint=data)
-    partial = folder / "model.partial"
-    partial.write_text(metadata.model_dump_json(indent=2) + "\n", encoding="utf-8")
-    partial.replace(folder / METADATA_FILE)
+    write_file(folder / METADATA_FILE, f"{metadata.model_dump_json(indent=2)}\n".encode(), PUBLIC)
 
 
 def summary(comparison: Comparison) -> str:
@@ -34,11 +35,17 @@ def summary(comparison: Comparison) -> str:
     return f"Held-out patients: {comparison.patients}. Intervals are 95%.\n\n{as_table(comparison)}{verdict}"
 
 
-def write_card(folder: Path, start: Metadata | None, rows: Sequence[Row], comparison: Comparison | None) -> None:
+def write_card(
+    folder: Path, start: Metadata | None, purpose: str, rows: Sequence[Row], comparison: Comparison | None
+) -> None:
+    """Write the model card. `purpose` says what a fine-tuning changed."""
     model = read_metadata(folder)
     origin = "Trained from scratch. Its terms are those of its data and its recipe's encoder."
     if start:
         origin = f"Fine-tuned from the model `{start.name}` (`{start.hash[:12]}`), whose terms of use apply to it too."
+        origin += f" {purpose}"
+    score = model.calibration.score
+    likely = f", and grades a referral likely from {score.likely}" if score.likely else ""
     counts = []
     for split in ("train", "val"):
         own = [row for row in rows if row.split == split]
@@ -54,7 +61,7 @@ def write_card(folder: Path, start: Metadata | None, rows: Sequence[Row], compar
         "## Results",
         summary(comparison) if comparison else "No patient was held out, so nothing was measured.",
         "## Limits",
-        f"It refers from a score of {model.calibration.score.threshold}. The figures hold for this data's cameras and "
+        f"It refers from a score of {score.threshold}{likely}. The figures hold for this data's cameras and "
         "graders. The model gives no diagnosis and is no approved device.",
     ]
     (folder / CARD_FILE).write_text("\n\n".join(lines) + "\n", encoding="utf-8")

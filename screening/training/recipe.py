@@ -1,6 +1,6 @@
 """Recipes: TOML files that say what to train, on which augmentations, and for how long."""
 
-import tomllib
+from collections.abc import Collection
 from pathlib import Path
 from typing import Annotated, Any, Generic, Literal, Self, TypeVar, get_args
 
@@ -19,6 +19,7 @@ from screening.networks.shapes import (
     Shapes,
 )
 from screening.settings.section import Section
+from screening.settings.toml_file import read_toml
 
 Shape = TypeVar("Shape")
 Term = TypeVar("Term")
@@ -59,7 +60,25 @@ class Draw(Section):
     """At 0 each row is drawn equally often, and at 1 each manifest."""
 
 
+class ThresholdRecipe(Section):
+    """Where a new model's thresholds lie among the scores of validation eyes without glaucoma."""
+
+    data_sets: tuple[str, ...] = ()
+    """The sets whose eyes are like a screening population's, by their manifests' folder names."""
+    refer: float = Field(80, gt=0, lt=100)
+    likely: float = Field(93, gt=0, lt=100)
+    """Both are percentiles."""
+
+    @model_validator(mode="after")
+    def _in_order(self) -> Self:
+        if self.likely < self.refer:
+            raise ValueError("`likely` must not be below `refer`")
+        return self
+
+
 class PartRecipe(Section, Generic[Shape, Term]):
+    """One network's size, and what it learns from."""
+
     network: Shape
     losses: dict[Term, NonNegativeFloat] = Field(default_factory=dict)
     transforms: tuple[Step, ...] = ()
@@ -69,6 +88,8 @@ class PartRecipe(Section, Generic[Shape, Term]):
 
 
 class Schedule(Section):
+    """How long and how fast one network learns in one round."""
+
     steps: int = Field(gt=0)
     rate: float = Field(gt=0)
     trunk_rate: float | None = Field(None, ge=0)
@@ -86,6 +107,8 @@ class Schedule(Section):
     """Shares of the steps at which an otherwise constant rate is multiplied by 0.3. None is cosine decay."""
     clip: float = Field(5, gt=0)
     """The largest norm of a gradient."""
+    compact: bool = False
+    """Keep the finished matrices in 8 bits. That would round away much of a short fine-tuning."""
     losses: dict[Literal[DetectorTerm, PolarTerm, LevelSetTerm], NonNegativeFloat] = Field(default_factory=dict)
     """These two replace the part's own settings for one round."""
     draw: Draw | None = None
@@ -109,6 +132,8 @@ class Round(Section):
 
 
 class Recipe(Section):
+    """The content of a recipe's file."""
+
     name: str
     seed: int = Field(0, ge=0, lt=2**31)
     fine_tune: bool = False
@@ -119,6 +144,7 @@ class Recipe(Section):
     polar: PartRecipe[PolarShape, PolarTerm] = Field({"network": {}}, validate_default=True)
     level_set: PartRecipe[LevelSetShape, LevelSetTerm] = Field({"network": {}}, validate_default=True)
     score: PartRecipe[ScoreShape, ScoreTerm] | None = None
+    thresholds: ThresholdRecipe = ThresholdRecipe()
     rounds: tuple[Round, ...] = Field(alias="round", min_length=1)
 
     @property
@@ -130,6 +156,12 @@ class Recipe(Section):
         if self.paper is None:
             raise UsageError(f"The recipe {self.name!r} reproduces no paper.")
         return PAPER_PARTS[self.paper]
+
+    def narrowed(self, parts: Collection[Part], shapes: Shapes) -> Self:
+        """This recipe for a model of `shapes`, with rounds that train only `parts`."""
+        rounds = tuple(plan.model_copy(update=dict.fromkeys(set(PARTS) - set(parts))) for plan in self.rounds)
+        score = shapes.score and (self.score or PartRecipe[ScoreShape, ScoreTerm](network=shapes.score))
+        return self.model_copy(update={"rounds": rounds, "score": score})
 
     def spec(self, part: Part, schedule: Schedule) -> PartRecipe:
         """A part's settings with a round's changes."""
@@ -192,10 +224,7 @@ def load_recipe(path: Path) -> Recipe:
 
 def _tables(path: Path, derived: tuple[Path, ...]) -> dict[str, Any]:
     """A recipe may name another as its `base`, and give only what differs. Tables merge, and lists replace."""
-    try:
-        tables = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except ValueError as error:
-        raise UsageError(f"The recipe {path} is not TOML: {error}") from error
+    tables = read_toml(path)
     if path in derived:
         raise UsageError(f"The recipe {path} is its own base.")
     if "base" not in tables:

@@ -1,10 +1,9 @@
-"""A stage is one network's training in one round. Finished stages are kept, so that a run can resume."""
+"""Planning and running a recipe's stages. Finished stages are kept, so that a run can resume."""
 
 import hashlib
 import json
 import logging
 import math
-import os
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -16,14 +15,16 @@ from safetensors.torch import load_file
 from torch import nn
 
 from screening.errors import ScreeningError, UsageError
+from screening.files import write_file
 from screening.networks.detector import Detector
 from screening.networks.rfcnet import RFCNet
-from screening.networks.shapes import Part
+from screening.networks.scorer import Scorer
+from screening.networks.shapes import OUTLINING_PARTS, Part
 from screening.networks.vit import VisionTransformer
 from screening.networks.weights import build_network, build_networks, weights_as_bytes
-from screening.training.examples import Sample, Teacher, disc_examples, field_examples
+from screening.training.examples import Sample, Teacher, disc_examples, field_examples, score_examples
 from screening.training.fit import fit
-from screening.training.losses import Batch, detector_losses, level_set_losses, polar_losses
+from screening.training.losses import Batch, detector_losses, level_set_losses, polar_losses, score_losses
 from screening.training.manifest import Row
 from screening.training.papers.examples import paper_examples
 from screening.training.papers.losses import paper_losses
@@ -37,6 +38,8 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Stage:
+    """One network's training in one round."""
+
     number: int
     part: Part
     plan: Round
@@ -55,7 +58,7 @@ class Stage:
 
 
 def plan_stages(recipe: Recipe, start: dict[Part, Path], origin: str, folder: Path) -> list[Stage]:
-    """`origin` identifies the data and the starting model."""
+    """The recipe's stages in order. `origin` identifies the data and the starting model."""
     stages, before = [], dict(start)
     for number, plan in enumerate(recipe.rounds, 1):
         after = dict(before)
@@ -68,6 +71,11 @@ def plan_stages(recipe: Recipe, start: dict[Part, Path], origin: str, folder: Pa
             stages.append(Stage(number, part, plan, before, after[part]))
         before = after
     return stages
+
+
+def weights_after(stages: Sequence[Stage], rounds: float = math.inf) -> dict[Part, Path]:
+    """Each network's weights after so many rounds."""
+    return stages[0].before | {stage.part: stage.weights for stage in stages if stage.number <= rounds}
 
 
 def run_stage(
@@ -88,9 +96,10 @@ def run_stage(
     if recipe.paper:
         examples, terms = paper_examples(rows, chain.transforms[0]), paper_losses(network, weights)
     else:
-        examples, terms = _lesson(stage, recipe, network, rows, device)
+        examples, terms = _examples_and_losses(stage, recipe, network, rows, device)
     if not examples and stage.part not in stage.before:
-        raise UsageError(f"No training row has the labels that the {stage.part} network needs. Add rows with masks.")
+        labels = "diagnoses" if stage.part == "score" else "masks"
+        raise UsageError(f"The {stage.part} network has nothing to learn from. Add training rows with {labels}.")
     log.info("Stage %s learns from %d pictures.", stage.name, len(examples))
 
     def losses(batch: Batch) -> Batch:
@@ -102,31 +111,33 @@ def run_stage(
         network, curve = fit(network, batches, losses, stage.schedule, checkpoint, max(1, deadline - time.monotonic()))
     if rank() > 0:
         return
-    stage.weights.with_suffix(".json").write_text(json.dumps(curve))
-    stage.weights.with_suffix(".partial").write_bytes(weights_as_bytes(network))
-    stage.weights.with_suffix(".partial").replace(stage.weights)
+    write_file(stage.weights.with_suffix(".json"), json.dumps(curve).encode())
+    write_file(stage.weights, weights_as_bytes(network, stage.schedule.compact))
     checkpoint.unlink(missing_ok=True)
 
 
-def _lesson(
+def _examples_and_losses(
     stage: Stage, recipe: Recipe, network: nn.Module, rows: Sequence[Row], device: torch.device
 ) -> tuple[list[tuple[Row, Sample]], Callable[[Batch], Batch]]:
     """The examples and the loss terms of one of the screening networks."""
-    earlier = build_networks(recipe.shapes, device, stage.before)
+    earlier = build_networks(recipe.shapes.having(OUTLINING_PARTS), device, stage.before)
     teacher = Teacher(earlier, stage.plan.self_training) if {"detector", "polar"} <= set(stage.before) else None
     size = recipe.shapes.level_set.size
     if isinstance(network, Detector):
         return field_examples(rows, network.shape.size, teacher), partial(detector_losses, network)
+    if isinstance(network, Scorer):
+        return score_examples(rows, network.shape, Teacher(earlier, 1)), partial(score_losses, network)
     if isinstance(network, RFCNet):
         return disc_examples(rows, size, teacher if stage.plan.self_training else None), partial(polar_losses, network)
     return disc_examples(rows, size, teacher), partial(level_set_losses, network, earlier.polar)  # type: ignore[arg-type]
 
 
 def _load_encoder(network: nn.Module, name: str) -> None:
-    """The only download that the product ever makes."""
-    os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"  # read when the library is imported
-    from huggingface_hub import hf_hub_download
+    """Load pretrained weights into a network's trunk. This is the only download that the product ever makes."""
+    from huggingface_hub import constants, hf_hub_download
 
+    # The environment variable of this name would come too late, since MONAI has imported the library.
+    constants.HF_HUB_DISABLE_TELEMETRY = True
     trunk = network.get_submodule("trunk")
     try:
         state = load_file(name if Path(name).is_file() else hf_hub_download(name, "model.safetensors"))
@@ -139,4 +150,4 @@ def _load_encoder(network: nn.Module, name: str) -> None:
         state = trunk.from_published(state) if isinstance(trunk, VisionTransformer) else state
         trunk.load_state_dict({key: state[key] for key in trunk.state_dict()})
     except (KeyError, RuntimeError) as error:
-        raise UsageError(f"The encoder {name} does not fit the recipe's `blocks`.") from error
+        raise UsageError(f"The encoder {name} does not fit the recipe's `network`.") from error
