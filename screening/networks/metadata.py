@@ -72,6 +72,8 @@ class Metadata(Section):
     """The SHA-256 of each network's file."""
     calibration: Calibration
     data_fingerprint: str
+    same_scores_as: tuple[str, ...] = ()
+    """The hashes of the models that this one was calibrated from, which differ from it only in their thresholds."""
     _hash: str = PrivateAttr("")
 
     @model_validator(mode="after")
@@ -84,6 +86,11 @@ class Metadata(Section):
     def hash(self) -> str:
         """Names the weights and the calibration together."""
         return self._hash
+
+    @property
+    def scoring_hashes(self) -> frozenset[str]:
+        """The hashes of the models whose stored scores this one's thresholds can judge."""
+        return frozenset({self.hash, *self.same_scores_as})
 
     def thresholds(self, rules: ReferralSettings, camera: str | None = None) -> Thresholds:
         """The model's thresholds for a camera, with the site's rules."""

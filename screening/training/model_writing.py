@@ -2,7 +2,7 @@
 
 import json
 import shutil
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import asdict
 from datetime import date
 from pathlib import Path
@@ -19,14 +19,27 @@ PUBLIC = 0o644
 
 
 def write_model(
-    folder: Path, name: str, shapes: Shapes, weights: dict[Part, Path], calibration: Calibration, data: str
+    folder: Path,
+    name: str,
+    shapes: Shapes,
+    weights: dict[Part, Path],
+    calibration: Calibration,
+    data: str,
+    same_scores_as: Collection[str] = (),
 ) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     files = {part: weight_file(folder, part) for part in shapes.parts}
     for part, file in files.items():
         shutil.copyfile(weights[part], file)
     hashes = {part: file_hash(file) for part, file in files.items()}
-    metadata = Metadata(name=name, shapes=shapes, weights=hashes, calibration=calibration, data_fingerprint=data)
+    metadata = Metadata(
+        name=name,
+        shapes=shapes,
+        weights=hashes,
+        calibration=calibration,
+        data_fingerprint=data,
+        same_scores_as=tuple(sorted(same_scores_as)),
+    )
     write_file(folder / METADATA_FILE, f"{metadata.model_dump_json(indent=2)}\n".encode(), PUBLIC)
 
 

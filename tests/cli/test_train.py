@@ -4,17 +4,19 @@ import subprocess
 import sys
 from pathlib import Path
 
+import huggingface_hub
 import pytest
 from PIL import Image
 from safetensors.torch import load_file
 
 from screening.assets import asset_folder
-from screening.errors import UsageError
+from screening.errors import ScreeningError, UsageError
 from screening.networks import device
 from screening.networks.metadata import read_metadata
-from screening.training import fit
+from screening.training import fit, tuning
 from screening.training.check import checked_rows
 from tests.support.cups import with_cup
+from tests.support.models import format_1_model, small_scorer_model
 from tests.support.needs import data_folder
 from tests.support.servers import free_ports
 
@@ -34,9 +36,22 @@ def manifest(tmp_path_factory):
     return folder / "data.csv"
 
 
-def short_recipe(name, steps):
+def diagnoses_only(manifest):
+    path = manifest.with_name("diagnoses.csv")
+    path.write_text(manifest.read_text().replace("image,mask,", "image,unused,"))
+    return path
+
+
+def changed_networks(old, new):
+    before, after = (read_metadata(Path(folder)).weights for folder in (old, new))
+    return {part for part in after if before[part] != after[part]}
+
+
+def short_recipe(name, steps, small_scorer=False):
     """A shipped recipe with a few small steps, and without its download."""
     text = (asset_folder("train") / f"{name}.toml").read_text()
+    if small_scorer:
+        text = text.replace("blocks = 8", "blocks = 1, width = 8, heads = 1")
     text = re.sub(r"^encoder = .*\n", "", text, flags=re.MULTILINE)
     text = re.sub(r"\{ steps = \d+,", f"{{ steps = {steps}, batch = 2,", text)
     Path("short.toml").write_text(re.sub(r"^steps = \d+", f"steps = {steps}\nbatch = 2", text, flags=re.MULTILINE))
@@ -45,10 +60,54 @@ def short_recipe(name, steps):
 
 def test_the_released_recipe_trains_a_model_that_analyze_takes(screening, manifest):
     data = manifest.with_name("with_test.csv")
-    assert screening("train", short_recipe("released", 2), "--data", data, "--out", "new").exit_code == 0
+    assert screening("train", short_recipe("released", 2, True), "--data", data, "--out", "new").exit_code == 0
+    assert "score" in read_metadata(Path("new")).weights
     line = json.loads(screening("analyze", manifest.with_name("0.jpg"), "--model", "new", "--json").stdout)
     assert line["model"] == read_metadata(Path("new")).hash != read_metadata().hash
     assert line["outcome"] == "ungradable"
+
+
+def test_diagnoses_alone_tune_the_score_alone_and_it_says_so_first(screening, manifest, tmp_path):
+    start, data = small_scorer_model(tmp_path / "start"), diagnoses_only(manifest)
+    result = screening("train", short_recipe("site", 2, True), "--data", data, "--model", start, "--out", "new")
+    assert result.output.index("tunes the glaucoma score alone") < result.output.index("Stage 1:score")
+    assert "Verdict: " in result.stdout
+    assert changed_networks(start, "new") == {"score"}
+
+
+@pytest.mark.parametrize(("needed", "also"), [(1, {"score"}), (2, set())])
+def test_masks_tune_the_score_too_only_with_enough_diagnoses(screening, manifest, tmp_path, monkeypatch, needed, also):
+    monkeypatch.setattr(tuning, "MIN_PATIENTS", needed)
+    start = small_scorer_model(tmp_path / "start")
+    screening("train", short_recipe("site", 1, True), "--data", manifest, "--model", start, "--out", "new")
+    assert changed_networks(start, "new") == {"polar", "level_set", *also}
+
+
+def test_a_format_1_model_is_tuned_without_a_score_network(screening, manifest, tmp_path):
+    start, data = format_1_model(tmp_path / "start"), diagnoses_only(manifest)
+    screening("train", short_recipe("site", 1), "--data", data, "--model", start, "--out", "new")
+    assert changed_networks(start, "new") == {"level_set"}
+
+
+def test_one_diagnosis_without_masks_is_refused_before_any_training(screening, manifest):
+    Path("healthy.csv").write_text(f"image,glaucoma\n{manifest.parent}/0.jpg,0\n{manifest.parent}/2.jpg,0")
+    with pytest.raises(UsageError, match="nothing to learn from"):
+        screening("train", "site", "--data", "healthy.csv", "--out", "new")
+    assert not Path("new").exists()
+
+
+def test_the_encoders_download_sends_no_telemetry(screening, manifest, monkeypatch):
+    agents = []
+
+    def refuse(*_):
+        agents.append(huggingface_hub.utils.build_hf_headers(token=False)["user-agent"])
+        raise OSError
+
+    monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_DISABLE_TELEMETRY", False)
+    monkeypatch.setattr(huggingface_hub, "hf_hub_download", refuse)
+    with pytest.raises(ScreeningError, match="cannot be loaded"):
+        screening("train", "released", "--data", manifest, "--out", "new")
+    assert ["torch" in agent for agent in agents] == [False]
 
 
 def test_a_killed_training_resumes_to_the_same_weights(screening, manifest, monkeypatch):

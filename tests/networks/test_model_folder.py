@@ -8,6 +8,7 @@ from screening.assets import asset_folder
 from screening.errors import UsageError
 from screening.networks.device import choose_device
 from screening.networks.metadata import read_metadata, weight_files
+from tests.support.models import format_1_model
 
 
 @pytest.fixture
@@ -32,6 +33,12 @@ def test_the_hash_follows_the_threshold_and_not_the_layout(folder):
     assert read_metadata(folder).hash != read_metadata().hash
 
 
+def test_a_format_1_folder_keeps_its_hash_and_its_one_threshold(tmp_path):
+    old = read_metadata(format_1_model(tmp_path / "old"))
+    assert old.hash.startswith("b7e726277b7b")
+    assert (old.shapes.score, old.calibration.score.threshold, old.calibration.score.likely) == (None, 0.25, None)
+
+
 @pytest.mark.parametrize(
     ("damage", "message"),
     [
@@ -40,6 +47,8 @@ def test_the_hash_follows_the_threshold_and_not_the_layout(folder):
         (lambda folder: (folder / "model.json").write_text("{"), "not JSON"),
         (lambda folder: edit(folder, lambda content: content.update(format=3)), "has format 3"),
         (lambda folder: edit(folder, lambda content: content.pop("calibration")), "wrong at calibration"),
+        (lambda folder: edit(folder, lambda content: content["weights"].pop("polar")), "name the same networks"),
+        (lambda folder: edit(folder, lambda content: content["calibration"]["score"].update(likely=0.01)), "below"),
     ],
 )
 def test_a_damaged_folder_is_refused(folder, damage, message):
