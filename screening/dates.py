@@ -23,6 +23,10 @@ class DateOrder(StrEnum):
     MONTH_FIRST = "month-first"
 
 
+class AmbiguousDateError(UsageError):
+    """A date whose day and month could be either way round."""
+
+
 def dicom_date(text: str | None) -> date | None:
     """Read a DA value, also in the dotted and dashed forms of old devices. Anything else is unknown."""
     if match := re.fullmatch(r"(\d{4})[.-]?(\d\d)[.-]?(\d\d)", text or "", re.ASCII):
@@ -42,7 +46,7 @@ def parse_date(text: str, name: str, today: date, order: DateOrder | None = None
     readings = _readings(typed)
     days = {readings[order]} if order in readings else set(readings.values())
     if len(days) > 1:
-        raise UsageError(f"{name} {text} could be {min(days)} or {max(days)}. Write it as one of those.")
+        raise AmbiguousDateError(f"{name} {text} could be {min(days)} or {max(days)}. Write it as one of those.")
     if not days or min(days).year < 1900:
         raise UsageError(f"{name} {text!r} is not a date. Write it like {today}, or as yesterday or '10 days ago'.")
     return days.pop()

@@ -10,13 +10,25 @@ from screening.errors import UsageError
 
 
 def calibrate(
-    data: Annotated[list[Path] | None, typer.Option("--data", metavar="CSV", help="A manifest. Repeats.")] = None,
+    data: Annotated[
+        list[Path] | None,
+        typer.Option("--data", metavar="CSV", help="A manifest. Repeats. Without it, the site's stored results."),
+    ] = None,
     sensitivity: Annotated[
         float | None, typer.Option(min=0.5, max=0.999, help="Refer this share of glaucoma. The default is 0.9.")
     ] = None,
     specificity: Annotated[
         float | None, typer.Option(min=0.5, max=0.999, help="Clear this share of healthy eyes.")
     ] = None,
+    referral_rate: Annotated[
+        float | None, typer.Option(min=0.01, max=0.9, help="Refer this share of all studies, such as 0.15.")
+    ] = None,
+    likely_specificity: Annotated[
+        float, typer.Option(min=0.5, max=0.999, help="Keep this share of healthy eyes below the grade likely.")
+    ] = 0.93,
+    by_camera: Annotated[
+        bool, typer.Option("--by-camera", help="Give each camera that has enough patients its own thresholds.")
+    ] = False,
     percentile: Annotated[
         float | None, typer.Option(min=80, max=99.9, help="Print vCDR limits instead, such as at 97.5.")
     ] = None,
@@ -26,13 +38,17 @@ def calibrate(
     device: Device = None,
 ) -> None:
     """Fit the referral thresholds to a site."""
-    if sum(option is not None for option in (sensitivity, specificity, percentile)) > 1:
-        raise UsageError("Give only one of --sensitivity, --specificity and --percentile.")
+    if sum(option is not None for option in (sensitivity, specificity, referral_rate, percentile)) > 1:
+        raise UsageError("Give only one of --sensitivity, --specificity, --referral-rate and --percentile.")
     if not data and not percentile:
         raise UsageError("Give --data with diagnoses, or --percentile to use the site's stored results.")
+    from screening.networks.metadata import read_metadata
+    from screening.programme.thresholds import Aim, Measure
+    from screening.settings.analysis import ReferralSettings
     from screening.settings.site import load_settings
+    from screening.training.diagnosed import visits_in_manifests
     from screening.training.percentiles import eyes_in_database, eyes_in_manifests, fit_percentiles
-    from screening.training.thresholds import Aim, calibrate_threshold
+    from screening.training.thresholds import Request, calibrate_thresholds
 
     show_log()
     if percentile:
@@ -42,7 +58,11 @@ def calibrate(
             eyes = eyes_in_database(load_settings(config or DEFAULT_CONFIG).with_model(model, device))
         print(fit_percentiles(eyes, percentile))
         return
+    shares = {Measure.SPECIFICITY: specificity, Measure.REFERRAL_RATE: referral_rate, Measure.SENSITIVITY: sensitivity}
+    aim = next((Aim(measure, share) for measure, share in shares.items() if share), Aim(Measure.SENSITIVITY, 0.9))
+    request = Request(aim, likely_specificity, by_camera, out)
     analyzer, settings = load_analyzer(config, model, device)
-    aim = Aim(glaucoma=not specificity, share=specificity or sensitivity or 0.9)
-    print(calibrate_threshold(analyzer, settings.model.dir if settings else model, data or [], aim, out))
+    model, rules = (settings.model.dir, settings.referral) if settings else (model, ReferralSettings())
+    visits = visits_in_manifests(analyzer, read_metadata(model), data or [], aim)
+    print(calibrate_thresholds(model, rules, visits, request))
     print(f"\nThe calibrated model is in {out}. `[model] dir` activates it.")

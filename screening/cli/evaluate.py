@@ -37,10 +37,10 @@ def evaluate(
         return
     for result in results:
         print(f"{result.manifest}, split {result.split}: {result.pictures} pictures")
-        print(f"  {'figure':30}{'value':>7}  {'95% interval':17}{'cases':>6}{'ungradable':>12}")
+        print(f"  {'figure':38}{'value':>7}  {'95% interval':17}{'cases':>6}{'ungradable':>12}")
         for name, figure in result.figures.items():
             interval = f"{figure.low:.3f} to {figure.high:.3f}"
-            print(f"  {name:30}{figure.value:7.3f}  {interval:17}{figure.cases:6}{figure.ungradable:12}")
+            print(f"  {name:38}{figure.value:7.3f}  {interval:17}{figure.cases:6}{figure.ungradable:12}")
         print()
     print(f"Scores, plots and the worst cases are in {out}.")
 

@@ -51,6 +51,8 @@ class Table:
 
     rows: list[tuple[int, dict[str, str]]]
     """Each row's line, and its known cells that are not empty."""
+    headers: dict[str, str]
+    """The known columns that it has, with their headers as written."""
     unused: list[str]
     """The other columns' headers, and a workbook's other sheets."""
 
@@ -169,7 +171,8 @@ def _table(path: Path, layout: Layout, lines: Lines, unused: list[str]) -> Table
         if known and list(cells) != list(header):
             rows.append((line, known))
     others = [cell.strip() for cell, column in zip(header, columns, strict=True) if cell.strip() and not column]
-    return Table(rows, others + unused)
+    used = {column: cell.strip() for cell, column in zip(header, columns, strict=True) if column}
+    return Table(rows, used, others + unused)
 
 
 def _squeezed(header: str) -> str:

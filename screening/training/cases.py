@@ -1,27 +1,35 @@
 """Running a model over labelled rows, fully automatically, and comparing each result with its labels."""
 
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+import torch
+from monai.metrics import compute_dice
 
+from screening.analysis.analyzer import Analyzer, conclude
 from screening.analysis.measure import vertical_ratio
 from screening.analysis.observe import Observation, observe
 from screening.imaging.outlines import centre, fill_outline
 from screening.imaging.photograph import Floats, Photograph
 from screening.networks.weights import Networks
+from screening.programme.visits import DiagnosedEye, Visit
 from screening.progress import progress_bar
+from screening.results import PhotographResult
 from screening.training.labels import Labelled, Mask, load_labelled
 from screening.training.manifest import Row
 
 
 @dataclass(frozen=True)
 class Case:
+    """A labelled picture, and what the networks saw in it."""
+
     labelled: Labelled
     seen: Observation
 
     def dice(self, outlines: Floats) -> tuple[float, float]:
-        """Of disc and cup, at the stored photograph's size; NaN where there is no mask."""
+        """The Dice of disc and cup, at the stored photograph's size; NaN where there is no mask."""
         photograph = self.labelled.photograph
         disc, cup = (
             np.nan if mask is None else dice(fill_outline(photograph.stored_points(o), photograph.stored_size), mask)
@@ -31,7 +39,7 @@ class Case:
 
     @property
     def disc_found(self) -> float:
-        """1 if the centre is within a disc radius of the labelled one; NaN without a label."""
+        """Whether the centre is within a disc radius of the labelled one, as 1 or 0; NaN without a label."""
         truth, drawn = self.labelled.centre, self.seen.drawn
         if truth is None or drawn is None:
             return np.nan if truth is None else 0.0
@@ -40,16 +48,53 @@ class Case:
 
 
 def dice(one: Mask, other: Mask) -> float:
-    total = np.count_nonzero(one) + np.count_nonzero(other)
-    return float(2 * np.count_nonzero(one & other) / total) if total else 1.0
+    """The overlap of two masks, from 0 to 1. Two empty masks agree."""
+    return compute_dice(*(torch.tensor(mask)[None, None] for mask in (one, other)), ignore_empty=False).item()
 
 
 def run_cases(networks: Networks, rows: Sequence[Row], description: str) -> Iterator[Case]:
+    """Run the networks over each row, behind a progress bar."""
     with progress_bar(description, len(rows)) as advance:
         for row in rows:
             labelled = load_labelled(row)
             yield Case(labelled, observe(networks, [labelled.photograph], row.view)[0])
             advance(1)
+
+
+def judge_cases(analyzer: Analyzer, rows: Sequence[Row], description: str) -> Iterator[tuple[Case, PhotographResult]]:
+    """Run the whole pipeline over each row."""
+    for case in run_cases(analyzer.networks, rows, description):
+        yield case, conclude(case.labelled.photograph, case.seen, analyzer.calibration, analyzer.thresholds)
+
+
+@dataclass(frozen=True)
+class RowResult:
+    """A row's result without its pixels. Its eye is the manifest's, where that names one."""
+
+    row: Row
+    result: PhotographResult
+    camera: str = ""
+
+    @classmethod
+    def of(cls, case: Case, result: PhotographResult) -> "RowResult":
+        return cls(case.labelled.row, replace(result, eye=case.labelled.eye))
+
+
+def visits_of(results: Iterable[RowResult]) -> list[Visit]:
+    """Take each patient's rows as one visit. A patient has glaucoma if any eye has."""
+    people = defaultdict(list)
+    for each in results:
+        people[each.row.person].append(each)
+    visits = []
+    for person, own in people.items():
+        eyes = defaultdict(list)
+        for each in own:
+            if each.row.glaucoma is not None:
+                eyes[each.result.eye or each.row.line, each.row.glaucoma].append(each.result)
+        diagnosed = [DiagnosedEye(photographs, glaucoma) for (_, glaucoma), photographs in eyes.items()]
+        glaucoma = max((eye.glaucoma for eye in diagnosed), default=None)
+        visits.append(Visit(person, own[0].camera, [each.result for each in own], glaucoma, diagnosed))
+    return visits
 
 
 def vcdr_changes(networks: Networks, case: Case) -> dict[str, float]:

@@ -2,28 +2,43 @@
 
 import csv
 import heapq
+import io
 import json
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
+from enum import StrEnum
 from pathlib import Path
 
 import numpy as np
 
-from screening.analysis.analyzer import Analyzer, conclude
+from screening.analysis.analyzer import Analyzer
 from screening.errors import UsageError
-from screening.training.cases import run_cases, vcdr_changes
+from screening.files import write_file
+from screening.training.cases import RowResult, judge_cases, vcdr_changes, visits_of
 from screening.training.check import check_pictures
 from screening.training.manifest import Row, read_manifests
 from screening.training.plots import Tile, plot_agreement, plot_roc, plot_worst, tile_of
-from screening.training.scores import Figure, Record, columns_of, figures_of, record_of
+from screening.training.scores import PATIENT_FIGURES, Figure, Record, columns_of, figures_of, patient_record, record_of
 
-WORST = 18
+WORST = 12
+"""The most cases of one kind of mistake on a sheet."""
 _CASE_COLUMNS = ("glaucoma", "score", "true_vcdr", "vcdr", "disc_dice", "cup_dice")
+
+
+class Mistake(StrEnum):
+    """Why a case is on the sheet of the worst, in the sheet's order."""
+
+    MISSED = "Missed glaucoma"
+    FALSE_REFERRAL = "False referral"
+    UNGRADABLE = "Ungradable"
+    OUTLINE = "Outline"
 
 
 @dataclass(frozen=True)
 class Evaluation:
+    """The figures of one split of one manifest."""
+
     manifest: str
     split: str
     pictures: int
@@ -33,7 +48,7 @@ class Evaluation:
 def evaluate(
     analyzer: Analyzer, manifests: Sequence[Path], out: Path, split: str | None = None, stability: bool = False
 ) -> list[Evaluation]:
-    """Splits are never pooled, so that training rows cannot flatter a figure."""
+    """Score each split of each manifest. Splits are never pooled, so that training rows cannot flatter a figure."""
     rows = [row for row in read_manifests(manifests) if split in (None, row.split)]
     if not rows:
         raise UsageError(f"No row is in the split {split!r}.")
@@ -47,7 +62,7 @@ def evaluate(
     for number, ((manifest, name), own) in enumerate(groups.items(), 1):
         figures = _evaluate_rows(analyzer, own, out, f"{number}-{manifest.stem}-{name}", stability)
         evaluations.append(Evaluation(str(manifest), name, len(own), figures))
-    (out / "scores.json").write_text(as_json(analyzer, evaluations) + "\n")
+    write_file(out / "scores.json", f"{as_json(analyzer, evaluations)}\n".encode())
     return evaluations
 
 
@@ -58,37 +73,59 @@ def as_json(analyzer: Analyzer, evaluations: Sequence[Evaluation]) -> str:
 
 def _evaluate_rows(analyzer: Analyzer, rows: Sequence[Row], out: Path, name: str, stability: bool) -> dict[str, Figure]:
     records: list[Record] = []
-    worst: list[tuple[float, int, Tile]] = []
-    with (out / f"{name}-cases.csv").open("w", newline="", encoding="utf-8") as file:
-        table = csv.writer(file)
-        table.writerow(("line", "outcome", "reasons", *_CASE_COLUMNS))
-        for case in run_cases(analyzer.networks, rows, "Evaluating"):
-            result = conclude(case.labelled.photograph, case.seen, analyzer.calibration, analyzer.thresholds)
-            record = record_of(case, result)
-            if stability and result.measures:
-                record |= vcdr_changes(analyzer.networks, case)
-            records.append(record)
-            values = (record.get(column, np.nan) for column in _CASE_COLUMNS)
-            reasons = " ".join(reason.code for reason in result.reasons)
-            line = case.labelled.row.line
-            table.writerow((line, result.outcome, reasons, *("" if np.isnan(v) else round(v, 4) for v in values)))
-            if len(worst) < WORST or _badness(record) > worst[0][0]:
-                push = heapq.heappush if len(worst) < WORST else heapq.heappushpop
-                push(worst, (_badness(record), line, tile_of(case, result)))
+    results: list[RowResult] = []
+    worst: dict[Mistake, list[tuple[float, int, Tile]]] = {kind: [] for kind in Mistake}
+    for case, result in judge_cases(analyzer, rows, "Evaluating"):
+        record = record_of(case, result)
+        if stability and result.measures:
+            record |= vcdr_changes(analyzer.networks, case)
+        records.append(record)
+        results.append(RowResult.of(case, result))
+        for kind, badness in _mistakes(record).items():
+            if len(kept := worst[kind]) < WORST or badness > kept[0][0]:
+                push = heapq.heappush if len(kept) < WORST else heapq.heappushpop
+                push(kept, (badness, case.labelled.row.line, tile_of(case, result, kind)))
 
     columns = columns_of(records)
     figures = figures_of(columns, [row.person for row in rows])
-    plot_worst([tile for *_, tile in sorted(worst, reverse=True)], out / f"{name}-worst.png")
+    if any(row.patient for row in rows):
+        patients = [patient_record(visit, analyzer.thresholds) for visit in visits_of(results)]
+        figures |= figures_of(columns_of(patients), range(len(patients)), PATIENT_FIGURES)
+
+    _write_cases(results, records, out / f"{name}-cases.csv")
+    if tiles := [tile for kept in worst.values() for *_, tile in sorted(kept, reverse=True)]:
+        plot_worst(tiles, out / f"{name}-worst.png")
     if "auc" in figures:
-        plot_roc(columns, (figures["sensitivity"].value, figures["specificity"].value), out / f"{name}-roc.png")
+        flags = {
+            label: (figures[f"sensitivity{ending}"].value, figures[f"specificity{ending}"].value)
+            for label, ending in (("Any referral", ""), ("Likely", "_likely"))
+        }
+        plot_roc(columns, flags, out / f"{name}-roc.png")
     if "vcdr_bias" in figures:
         plot_agreement(columns, out / f"{name}-bland-altman.png")
     return figures
 
 
-def _badness(record: Record) -> float:
-    """Missed glaucoma comes first, then lost discs, then the largest errors."""
+def _write_cases(results: Sequence[RowResult], records: Sequence[Record], path: Path) -> None:
+    text = io.StringIO()
+    table = csv.writer(text)
+    table.writerow(("line", "outcome", "reasons", *_CASE_COLUMNS, "grade"))
+    for each, record in zip(results, records, strict=True):
+        values = (record.get(column, np.nan) for column in _CASE_COLUMNS)
+        numbers = ("" if np.isnan(value) else round(value, 4) for value in values)
+        reasons = " ".join(reason.code for reason in each.result.reasons)
+        table.writerow((each.row.line, each.result.outcome, reasons, *numbers, each.result.grade))
+    write_file(path, text.getvalue().encode())
+
+
+def _mistakes(record: Record) -> dict[Mistake, float]:
+    """The kinds of mistake that a case shows, each with how bad it is among its kind."""
     value = defaultdict(lambda: np.nan, record)
-    errors = [2 * value["cleared"], 1 - value["disc_found"], 0.3 * value["ungradable"], 2 * value["vcdr_error"]]
-    errors += [1 - value["disc_dice"], 1 - value["cup_dice"], 0.3 * abs(value["score"] - value["glaucoma"])]
-    return float(np.nansum(errors))
+    errors = [1 - value["disc_found"], 2 * value["vcdr_error"], 1 - value["disc_dice"], 1 - value["cup_dice"]]
+    kinds = {
+        Mistake.MISSED: (value["cleared"] == 1, -value["score"]),
+        Mistake.FALSE_REFERRAL: (value["cleared_healthy"] == 0, value["score"]),
+        Mistake.UNGRADABLE: (value["ungradable"] == 1, float(value["glaucoma"] == 1)),
+        Mistake.OUTLINE: (np.nansum(errors) > 0, float(np.nansum(errors))),
+    }
+    return {kind: badness for kind, (shown, badness) in kinds.items() if shown}

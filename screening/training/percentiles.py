@@ -9,14 +9,14 @@ from typing import NamedTuple
 import numpy as np
 from scipy.stats import quantile_test
 
-from screening.analysis.analyzer import Analyzer, conclude
+from screening.analysis.analyzer import Analyzer
 from screening.errors import UsageError
 from screening.networks.metadata import read_metadata
 from screening.settings.site import Settings
 from screening.store.choice import Choice
 from screening.store.database import Database
 from screening.store.export import export_rows
-from screening.training.cases import run_cases
+from screening.training.cases import judge_cases
 from screening.training.check import checked_rows
 
 MIN_BEYOND = 5
@@ -48,8 +48,7 @@ def eyes_in_database(settings: Settings) -> Iterator[MeasuredEye]:
 
 def eyes_in_manifests(analyzer: Analyzer, manifests: Sequence[Path]) -> Iterator[MeasuredEye]:
     rows = [row for row in checked_rows(manifests) if not row.glaucoma]
-    for case in run_cases(analyzer.networks, rows, "Measuring"):
-        result = conclude(case.labelled.photograph, case.seen, analyzer.calibration, analyzer.thresholds)
+    for case, result in judge_cases(analyzer, rows, "Measuring"):
         if result.measures:
             yield MeasuredEye(case.labelled.row.person, None, case.labelled.eye, result.measures.vcdr)
 

@@ -28,7 +28,8 @@ class Tile:
     caption: str
 
 
-def tile_of(case: Case, result: PhotographResult) -> Tile:
+def tile_of(case: Case, result: PhotographResult, kind: str) -> Tile:
+    """Cut a case's disc out for the sheet. `kind` says why it is there."""
     labelled, drawn = case.labelled, case.seen.drawn
     window = drawn.window.scaled(1.15) if drawn else whole_picture(labelled.photograph.pixels)
     known = [f"vCDR {labelled.vcdr:.2f}"] if labelled.vcdr is not None else []
@@ -40,13 +41,14 @@ def tile_of(case: Case, result: PhotographResult) -> Tile:
         cut(labelled.photograph.pixels, window, TILE),
         cut(labelled.upright_masks(), window, TILE, black_outside=True),
         (window.from_picture(drawn.outlines) + 1) * TILE / 2 - 0.5 if drawn else None,
-        f"Line {labelled.row.line}: {', '.join(known)}\n{result.outcome}: {found}",
+        f"{kind}\nLine {labelled.row.line}: {', '.join(known)}\n{result.grade or result.outcome}: {found}",
     )
 
 
 def plot_worst(tiles: Sequence[Tile], path: Path) -> None:
+    """Draw a sheet of cases with their outlines."""
     rows = -(-len(tiles) // SHEET_COLUMNS)
-    figure = Figure((2.4 * SHEET_COLUMNS, 2.75 * rows + 0.4), layout="constrained")
+    figure = Figure((2.4 * SHEET_COLUMNS, 2.9 * rows + 0.4), layout="constrained")
     figure.suptitle("The worst cases. Solid green: the model. Dashed blue: the label.")
     for place, tile in enumerate(tiles, 1):
         axes = figure.add_subplot(rows, SHEET_COLUMNS, place)
@@ -61,21 +63,22 @@ def plot_worst(tiles: Sequence[Tile], path: Path) -> None:
     figure.savefig(path)
 
 
-def plot_roc(columns: Columns, flag: tuple[float, float], path: Path) -> None:
-    """`flag` is the default flag's sensitivity and specificity."""
+def plot_roc(columns: Columns, flags: dict[str, tuple[float, float]], path: Path) -> None:
+    """Draw the ROC curves, with a dot at each flag's sensitivity and specificity."""
     known = np.isfinite(columns["score"] + columns["glaucoma"])
     figure = Figure((5, 5), layout="constrained")
     axes = figure.add_subplot(xlabel="1 - specificity", ylabel="Sensitivity", title=_counts(columns, known))
     for name, label in (("score", "Glaucoma score"), ("vcdr", "vCDR alone")):
         truth, values = columns["glaucoma"][known], columns[name][known]
         axes.plot(*roc_curve(truth, values)[:2], label=f"{label}, AUC {auc(values, truth):.3f}")
-    axes.plot(1 - flag[1], flag[0], "ko", label="The referral flag")
+    for (label, (sensitivity, specificity)), marker in zip(flags.items(), ("ko", "k^"), strict=True):
+        axes.plot(1 - specificity, sensitivity, marker, label=label)
     axes.legend(loc="lower right")
     figure.savefig(path)
 
 
 def plot_agreement(columns: Columns, path: Path) -> None:
-    """Bland-Altman."""
+    """Draw the Bland-Altman plot of the vCDR."""
     known = np.isfinite(columns["vcdr_bias"])
     difference = columns["vcdr_bias"][known]
     figure = Figure((6, 4.5), layout="constrained")
@@ -89,7 +92,7 @@ def plot_agreement(columns: Columns, path: Path) -> None:
 
 
 def plot_curves(curves: dict[str, list[dict[str, float]]], path: Path) -> None:
-    """Each stage's loss terms by step."""
+    """Draw each stage's loss terms by step."""
     figure = Figure((7, 3 * max(1, len(curves))), layout="constrained")
     for place, (stage, curve) in enumerate(curves.items(), 1):
         axes = figure.add_subplot(len(curves), 1, place, title=f"Stage {stage}", xlabel="Step", ylabel="Loss")

@@ -1,14 +1,15 @@
 """A model's figures on a set of cases, with bootstrap intervals."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.stats import rankdata
+from sklearn.metrics import roc_auc_score
 
 from screening.analysis.measure import vertical_ratio
 from screening.imaging.photograph import Floats
-from screening.results import Outcome, PhotographResult
+from screening.programme.visits import Visit, judged
+from screening.results import Grade, Outcome, PhotographResult, StudyOutcome, Thresholds
 from screening.training.cases import Case
 
 RESAMPLES = 1000
@@ -20,6 +21,8 @@ Columns = dict[str, Floats]
 
 @dataclass(frozen=True)
 class Figure:
+    """A statistic with its interval and its counts."""
+
     value: float
     low: float
     high: float
@@ -30,6 +33,7 @@ class Figure:
 
 
 def record_of(case: Case, result: PhotographResult) -> Record:
+    """Compare one picture's result with its labels."""
     labelled, drawn, measures = case.labelled, case.seen.drawn, result.measures
     truth = np.nan if labelled.vcdr is None else labelled.vcdr
     glaucoma = np.nan if labelled.row.glaucoma is None else float(labelled.row.glaucoma)
@@ -42,6 +46,7 @@ def record_of(case: Case, result: PhotographResult) -> Record:
         "disc_found": case.disc_found,
         "eye_right": float(result.eye_inferred == labelled.eye) if labelled.eye else np.nan,
         "cleared": float(result.outcome == Outcome.NO_REFERRAL) if glaucoma == 1 else np.nan,
+        "ungradable_ill": float(measures is None) if glaucoma == 1 else np.nan,
     }
     if drawn and measures:
         record["disc_dice"], record["cup_dice"] = case.dice(drawn.outlines)
@@ -57,18 +62,31 @@ def record_of(case: Case, result: PhotographResult) -> Record:
             "interval_width": high - low,
             "referred_ill": float(result.outcome == Outcome.REFER) if glaucoma == 1 else np.nan,
             "cleared_healthy": float(result.outcome == Outcome.NO_REFERRAL) if glaucoma == 0 else np.nan,
+            "likely_ill": float(result.grade == Grade.LIKELY) if glaucoma == 1 else np.nan,
+            "unlikely_healthy": float(result.grade != Grade.LIKELY) if glaucoma == 0 else np.nan,
         }
     return record
 
 
+def patient_record(visit: Visit, thresholds: Thresholds) -> Record:
+    """Compare a patient's pictures, judged as one study, with their diagnosis. An incomplete study is ungradable."""
+    study = judged(visit.results, thresholds)
+    record = {"ungradable": float(study.outcome == StudyOutcome.INCOMPLETE)}
+    if visit.glaucoma is None:
+        return record
+    flags = {
+        "referred": study.outcome == StudyOutcome.REFER,
+        "referred_by_an_eye": judged(visit.results, replace(thresholds, asymmetry=np.inf)).grade is not None,
+        "likely": study.grade == Grade.LIKELY,
+        "cleared": study.outcome == StudyOutcome.NO_REFERRAL,
+    }
+    group = "glaucoma" if visit.glaucoma else "healthy"
+    return record | {"glaucoma": visit.glaucoma} | {f"{group}_patients_{name}": flag for name, flag in flags.items()}
+
+
 def auc(scores: Floats, labels: Floats) -> float:
     """The chance that an eye with glaucoma scores above one without; ties count half."""
-    ill, healthy = (labels == 1).sum(), (labels == 0).sum()
-    return (
-        float((rankdata(scores)[labels == 1].sum() - ill * (ill + 1) / 2) / (ill * healthy))
-        if ill and healthy
-        else np.nan
-    )
+    return float(roc_auc_score(labels, scores)) if 0 < labels.sum() < len(labels) else np.nan
 
 
 def _mean(values: Floats) -> float:
@@ -89,16 +107,26 @@ _FIGURES: dict[str, tuple[Callable[..., float], tuple[str, ...], str]] = {
     "auc": (auc, ("score", "glaucoma"), "glaucoma"),
     "auc_of_vcdr": (auc, ("vcdr", "glaucoma"), "glaucoma"),
     "sensitivity": (_mean, ("referred_ill",), "ill"),
-    "specificity": (_mean, ("cleared_healthy",), "healthy"),
+    "glaucoma_ungradable": (_mean, ("ungradable_ill",), "ill"),
     "glaucoma_cleared": (_mean, ("cleared",), "ill"),
+    "specificity": (_mean, ("cleared_healthy",), "healthy"),
+    "sensitivity_likely": (_mean, ("likely_ill",), "ill"),
+    "specificity_likely": (_mean, ("unlikely_healthy",), "healthy"),
     "disc_dice_without_level_set": (_mean, ("polar_disc_dice",), "has_disc"),
     "cup_dice_without_level_set": (_mean, ("polar_cup_dice",), "has_cup"),
     "vcdr_error_without_level_set": (_mean, ("polar_vcdr_error",), "true_vcdr"),
     **{f"vcdr_change_{way}": (_mean, (f"change_{way}",), "ungradable") for way in ("mirrored", "dimmed", "shifted")},
 }
+PATIENT_FIGURES = {
+    f"{group}_patients_{flag}": label
+    for group, label in (("glaucoma", "ill"), ("healthy", "healthy"))
+    for flag in ("referred", "referred_by_an_eye", "likely", "cleared")
+}
+_FIGURES |= {name: (_mean, (name,), label) for name, label in PATIENT_FIGURES.items()}
 
 
 def columns_of(records: Sequence[Record]) -> Columns:
+    """Turn records into one array for each value."""
     names = {name for _, inputs, label in _FIGURES.values() for name in (*inputs, label)}
     columns: Columns = {name: np.array([record.get(name, np.nan) for record in records]) for name in names}
     glaucoma = columns["glaucoma"]
@@ -106,12 +134,12 @@ def columns_of(records: Sequence[Record]) -> Columns:
 
 
 def figures_of(columns: Columns, patients: Sequence[object], names: Iterable[str] = _FIGURES) -> dict[str, Figure]:
-    """Every figure that the labels allow."""
+    """Compute every figure that the labels allow."""
     return {name: figure for name in names if (figure := _bootstrap(name, [(1, columns)], patients))}
 
 
 def changes_of(old: Columns, new: Columns, patients: Sequence[object], names: Iterable[str]) -> dict[str, Figure]:
-    """New minus old, with both resampled alike."""
+    """Compute each figure's change, new minus old, with both resampled alike."""
     return {name: figure for name in names if (figure := _bootstrap(name, [(-1, old), (1, new)], patients))}
 
 

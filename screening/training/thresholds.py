@@ -1,121 +1,119 @@
-"""`screening calibrate`: a site's own score threshold, from diagnoses alone."""
+"""`screening calibrate`: a copy of a model with a site's own thresholds."""
 
-import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
-import numpy as np
-from scipy.stats import binomtest
-
-from screening.analysis.analyzer import Analyzer, conclude
-from screening.analysis.referral import judge_eye
 from screening.errors import UsageError
-from screening.networks.metadata import model_folder, read_metadata, weight_files
-from screening.results import Measures, Outcome, Thresholds
-from screening.training.cases import run_cases
-from screening.training.check import checked_rows, fingerprint
-from screening.training.manifest import Row
+from screening.files import write_file
+from screening.networks.metadata import Calibration, Metadata, model_folder, read_metadata, weight_files
+from screening.programme.document import markdown_table
+from screening.programme.shares import Share
+from screening.programme.thresholds import (
+    GLAUCOMA_REFERRED,
+    Aim,
+    Measure,
+    TooFewCasesError,
+    fit_likely,
+    fit_threshold,
+    performance,
+)
+from screening.programme.visits import Visit
+from screening.results import Thresholds
+from screening.settings.analysis import ReferralSettings
 from screening.training.model_writing import CARD_FILE, write_model
-
-MIN_PATIENTS = 20
-MIN_BEYOND = 3
-"""So many patients must be expected on the wrong side of the threshold, or the data cannot place it."""
-STEP = 0.0001
-"""Scores are kept to this precision."""
 
 
 @dataclass(frozen=True)
-class Aim:
-    """The share of eyes with glaucoma to refer, or of healthy eyes to clear."""
+class Request:
+    """What the user asked `calibrate` for."""
 
-    glaucoma: bool
-    share: float
+    aim: Aim
+    likely_specificity: float
+    by_camera: bool
+    out: Path
 
-    @property
-    def words(self) -> str:
-        return f"a {'sensitivity' if self.glaucoma else 'specificity'} of {self.share:g}"
+    def __post_init__(self) -> None:
+        if self.out.exists() and any(self.out.iterdir()):
+            raise UsageError(f"{self.out} is not empty. Give --out a new folder, so that no model in use is changed.")
 
 
-def calibrate_threshold(analyzer: Analyzer, model: Path | None, manifests: Sequence[Path], aim: Aim, out: Path) -> str:
-    """Write a copy of the model with a new threshold, and return what it does on these eyes."""
-    if out.exists() and any(out.iterdir()):
-        raise UsageError(f"{out} is not empty. Give --out a new folder, so that no model in use is changed.")
-    metadata, rows = read_metadata(model), checked_rows(manifests)
-    if any(row.split == "val" for row in rows):
-        rows = [row for row in rows if row.split == "val"]
-    elif fingerprint(rows) == metadata.data_fingerprint:
-        raise UsageError("The model was trained on these pictures. Calibrate it on other patients.")
-    rows = [row for row in rows if row.glaucoma is not None]
-    _need_enough(rows, aim)
+def calibrate_thresholds(
+    model: Path | None, rules: ReferralSettings, visits: Sequence[Visit], request: Request, cautions: Sequence[str] = ()
+) -> str:
+    """Write a copy of the model with new thresholds, and return what they do to these visits."""
+    old, notes = read_metadata(model), list(cautions)
+    shared = _fit(visits, old.thresholds(rules), request, notes, "")
+    cameras = {}
+    for camera in sorted({visit.camera for visit in visits} - {""}) if request.by_camera else ():
+        try:
+            cameras[camera] = _fit([v for v in visits if v.camera == camera], shared, request, notes, f" of {camera}")
+        except UsageError as error:
+            notes.append(f"{camera} uses the shared thresholds. {error}")
+    if request.by_camera and not any(visit.camera for visit in visits):
+        notes.append("No photograph names its camera, so all use the shared thresholds.")
 
-    eyes = []
-    for case in run_cases(analyzer.networks, rows, "Scoring"):
-        result = conclude(case.labelled.photograph, case.seen, analyzer.calibration, analyzer.thresholds)
-        eyes += [(case.labelled.row, result.measures)] if result.measures else []
-    _need_enough([row for row, _ in eyes], aim)
-    old = analyzer.thresholds
-    new = replace(old, score=fit_threshold([m for row, m in eyes if row.glaucoma == aim.glaucoma], old, aim))
-
-    score = metadata.calibration.score.model_copy(update={"threshold": new.score})
-    calibration = metadata.calibration.model_copy(update={"score": score})
-    name = f"{metadata.name.removesuffix(', calibrated')}, calibrated"
-    write_model(out, name, metadata.shapes, weight_files(model), calibration, metadata.data_fingerprint)
-    report = "\n".join(
-        [
-            f"Fitted to {aim.words} on {len(eyes)} measured eyes; {len(rows) - len(eyes)} more were ungradable.",
-            "The flag on those same eyes, by all its rules, with 95% intervals:\n",
-            *(f"- {title} threshold {t.score:g}: {_flag(eyes, t)}" for title, t in (("Old", old), ("New", new))),
-        ]
+    score = old.calibration.score.model_dump() | _stored(shared)
+    changes = {"score": score, "cameras": {camera: _stored(own) for camera, own in cameras.items()}}
+    calibration = Calibration.model_validate(old.calibration.model_dump() | changes)
+    name = f"{old.name.removesuffix(', calibrated')}, calibrated"
+    report = _report(old, old.model_copy(update={"calibration": calibration}), rules, visits, request.aim, notes)
+    write_model(
+        request.out,
+        name,
+        old.shapes,
+        weight_files(model),
+        calibration,
+        old.data_fingerprint,
+        sorted(old.scoring_hashes),
     )
     earlier = model_folder(model) / CARD_FILE
-    card = f"# Model `{name}`\n\n{report}\n\nIts weights are those of `{metadata.name}` (`{metadata.hash[:12]}`).\n"
-    (out / CARD_FILE).write_bytes(card.encode() + (b"\n" + earlier.read_bytes() if earlier.exists() else b""))
+    card = f"# Model `{name}`\n\n{report}\n\nIts weights are those of `{old.name}` (`{old.hash[:12]}`).\n"
+    write_file(request.out / CARD_FILE, card.encode() + (b"\n" + earlier.read_bytes() if earlier.exists() else b""))
     return report
 
 
-def fit_threshold(eyes: Sequence[Measures], rules: Thresholds, aim: Aim) -> float:
-    """`eyes` all have the aim's diagnosis.
-
-    The score must reach a sensitivity alone, since the other rules are settings and may change. A specificity has to
-    allow for the eyes that they refer.
-    """
-    needed = math.ceil(round(aim.share * len(eyes), 6))
-    if aim.glaucoma:
-        threshold = sorted((eye.glaucoma_score for eye in eyes), reverse=True)[needed - 1]
-    else:
-        clear = sorted(eye.glaucoma_score for eye in eyes if not _refers(eye, replace(rules, score=math.inf)))
-        if len(clear) < needed:
-            raise UsageError(
-                f"No threshold gives {aim.words}: the vCDR and rim rules under [referral] alone refer "
-                f"{len(eyes) - len(clear)} of the {len(eyes)} healthy eyes."
-            )
-        threshold = clear[needed - 1] + STEP
-    if not 0 < round(threshold, 4) < 1 + STEP * aim.glaucoma:
-        raise UsageError(f"No threshold gives {aim.words}: the score does not tell these eyes apart.")
-    return round(min(threshold, 1 - STEP), 4)
+def _fit(visits: Sequence[Visit], start: Thresholds, request: Request, notes: list[str], whose: str) -> Thresholds:
+    """Fit `likely` first, since a likely photograph is never outvoted and so bears on what is referred."""
+    try:
+        start, note = fit_likely(visits, start, request.likely_specificity), []
+    except TooFewCasesError as error:
+        note = [f"The threshold for likely{whose} is not fitted. {error}"]
+    fitted = fit_threshold(visits, start, request.aim)
+    notes += note
+    return fitted
 
 
-def _need_enough(rows: Sequence[Row], aim: Aim) -> None:
-    patients = len({row.person for row in rows if row.glaucoma == aim.glaucoma})
-    needed = max(MIN_PATIENTS, math.ceil(round(MIN_BEYOND / (1 - aim.share), 6)))
-    if patients < needed:
-        raise UsageError(
-            f"There are too few cases: {aim.words} needs gradable pictures of {needed} patients "
-            f"{'with' if aim.glaucoma else 'without'} glaucoma, and there are {patients}. "
-            "Rows marked `test` are never used, and where some are marked `val`, only those are."
-        )
+def _stored(thresholds: Thresholds) -> dict[str, float | None]:
+    return {"threshold": thresholds.score, "likely": thresholds.likely}
 
 
-def _refers(eye: Measures, thresholds: Thresholds) -> bool:
-    return judge_eye(eye, thresholds)[0] == Outcome.REFER
+def _report(
+    old: Metadata, new: Metadata, rules: ReferralSettings, visits: Sequence[Visit], aim: Aim, notes: Sequence[str]
+) -> str:
+    def limits(model: Metadata, camera: str | None) -> str:
+        own = model.thresholds(rules, camera)
+        return f"{own.score:g}, likely {f'{own.likely:g}' if own.likely else 'by the outlines'}"
+
+    before, after = (performance(visits, partial(model.thresholds, rules)) for model in (old, new))
+    cameras = [None, *sorted({*old.calibration.cameras, *new.calibration.cameras})]
+    rows = [[camera or "Score thresholds", limits(old, camera), limits(new, camera), ""] for camera in cameras]
+    rows += [[name, before[name].with_interval, now.with_interval, f"{now.total:,}"] for name, now in after.items()]
+    lines = [
+        f"Fitted to {aim} on {len({visit.patient for visit in visits}):,} patients. The figures are for those same "
+        "patients, by all the rules, with 95% intervals. Eyes are the measured ones.",
+        markdown_table([["", "Old thresholds", "New thresholds", "Of"], *rows]),
+    ]
+    if aim.measure != Measure.SENSITIVITY:
+        lines.append(_cost(before.get(GLAUCOMA_REFERRED), after.get(GLAUCOMA_REFERRED)))
+    return "\n\n".join([*lines, *notes])
 
 
-def _flag(eyes: Sequence[tuple[Row, Measures]], thresholds: Thresholds) -> str:
-    parts = []
-    for name, ill in (("sensitivity", True), ("specificity", False)):
-        right = [_refers(eye, thresholds) == ill for row, eye in eyes if row.glaucoma == ill]
-        if right:
-            low, high = binomtest(sum(right), len(right)).proportion_ci()
-            parts.append(f"{name} {np.mean(right):.3f} ({low:.3f} to {high:.3f}, {len(right)} eyes)")
-    return ", ".join(parts)
+def _cost(before: Share | None, after: Share | None) -> str:
+    if not before or not after:
+        return "The cost in sensitivity is unknown: no patient has a diagnosis of glaucoma. Import some to measure it."
+    return (
+        f"The cost in sensitivity: of {after.total:,} patients with glaucoma, {after.count:,} are referred "
+        f"({after.percent}), where the old thresholds referred {before.count:,} ({before.percent})."
+    )

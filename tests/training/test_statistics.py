@@ -1,17 +1,29 @@
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
-from sklearn.metrics import roc_auc_score
 
+from screening.programme.visits import Visit
+from screening.results import Outcome, PhotographResult
 from screening.training.comparison import judge
-from screening.training.scores import Figure, auc, changes_of, columns_of, figures_of
+from screening.training.scores import PATIENT_FIGURES, Figure, changes_of, columns_of, figures_of, patient_record
+from tests.support.shapes import THRESHOLDS, measured
 
 
-@given(st.lists(st.integers(0, 5), min_size=4, max_size=30))
-def test_auc_agrees_with_scikit_learn(scores):
-    labels = np.arange(len(scores)) % 2
-    assert auc(np.array(scores), labels) == pytest.approx(roc_auc_score(labels, scores))
+def test_a_patient_is_judged_as_a_study():
+    def record(glaucoma, right, left):
+        return patient_record(Visit(0, "", [right, left], glaucoma), THRESHOLDS)
+
+    ungradable = PhotographResult(Outcome.UNGRADABLE, (), eye="L")
+    records = [
+        record(False, measured("R", 0.3), measured("L", 0.55)),
+        record(False, measured("R"), measured("L", score=0.9)),
+        record(False, measured("R"), measured("L")),
+        record(False, measured("R"), ungradable),
+        record(True, measured("R"), ungradable),
+        record(True, measured("R", score=0.6), ungradable),
+    ]
+    figures = figures_of(columns_of(records), range(6), PATIENT_FIGURES)
+    assert [figure.value for figure in figures.values()] == [0.5, 0.5, 0, 0, 0.5, 0.25, 0.25, 0.25]
+    assert figures["glaucoma_patients_referred"].ungradable == 1
 
 
 def test_ungradable_eyes_are_counted_beside_a_figure():

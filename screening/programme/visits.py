@@ -1,0 +1,70 @@
+"""A patient's photographs with their diagnoses, and what other thresholds would make of them."""
+
+import math
+from collections import defaultdict
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, replace
+from statistics import fmean
+
+from screening.analysis.referral import judge_photograph
+from screening.analysis.study import judge_study
+from screening.results import PhotographResult, StudyOutcome, StudyResult, Thresholds
+from screening.settings.analysis import ReferralSettings
+
+Results = Sequence[PhotographResult]
+
+
+@dataclass(frozen=True)
+class DiagnosedEye:
+    """One eye's photographs, and whether it has glaucoma."""
+
+    results: Results
+    glaucoma: bool
+
+    @property
+    def scores(self) -> list[float]:
+        """The glaucoma scores of its measured photographs."""
+        return scores_of(self.results)
+
+
+@dataclass(frozen=True)
+class Visit:
+    """The photographs of one study, or of one patient in a manifest."""
+
+    patient: Hashable
+    camera: str
+    results: Results
+    glaucoma: bool | None
+    """The patient's diagnosis; None if it is unknown."""
+    eyes: Sequence[DiagnosedEye] = ()
+
+
+def scores_of(results: Results) -> list[float]:
+    """List the glaucoma scores of the measured photographs."""
+    return [result.measures.glaucoma_score for result in results if result.measures]
+
+
+def judged(results: Results, thresholds: Thresholds) -> StudyResult:
+    """Judge photographs as one study, by these thresholds. An eye that was not photographed leaves no gap."""
+    again = [judge_photograph(each, each.measures, thresholds) if each.measures else each for each in results]
+    return judge_study(again, ReferralSettings.model_construct(asymmetry=thresholds.asymmetry, accept_one_eye=True))
+
+
+def with_score(thresholds: Thresholds, score: float) -> Thresholds:
+    """Move the score's threshold, and that of `likely` with it where it would lie below."""
+    return replace(thresholds, score=score, likely=thresholds.likely and max(thresholds.likely, score))
+
+
+def referred_up_to(results: Results, thresholds: Thresholds) -> float:
+    """Find the highest score threshold at which these photographs are referred.
+
+    It is infinite if the vCDR, rim or asymmetry refers them whatever the score, and 0 if nothing was measured.
+    """
+    by_side = defaultdict(list)
+    for result in results:
+        by_side[result.side, result.eye_conflict] += scores_of([result])
+    turning = {math.inf, *scores_of(results), *(fmean(scores) for scores in by_side.values() if scores)}
+    for score in sorted(turning, reverse=True):
+        if judged(results, with_score(thresholds, score)).outcome == StudyOutcome.REFER:
+            return score
+    return 0.0
