@@ -10,9 +10,10 @@ from torch import Tensor
 from screening.analysis.batches import as_batch, standardise
 from screening.imaging.photograph import Pixels
 from screening.imaging.polar import cartesian_grid
-from screening.imaging.window import Window, cut, field_of_view, whole_picture
+from screening.imaging.window import Crop, Window, cut, field_of_view, whole_picture
 from screening.networks.detector import Detector, DetectorMaps
 from screening.networks.device import mixed_precision
+from screening.networks.weights import Networks
 from screening.results import View
 
 CROP_SHARE = 0.4
@@ -21,16 +22,19 @@ CROP_SHARE = 0.4
 
 @dataclass(frozen=True)
 class Detection:
+    """What the detector finds on one thumbnail."""
+
     disc: Window
     """One disc diameter wide, in the photograph's pixels."""
     confidence: float
     fundus: float
+    """The chances that this is the disc, and that the picture is a fundus."""
     right_eye: float
     """A logit."""
 
 
 def run_detector(detector: Detector, thumbnails: Tensor) -> DetectorMaps:
-    """From RGB between 0 and 1."""
+    """The detector's maps of thumbnails in RGB between 0 and 1."""
     brightness = thumbnails.amax(1, keepdim=True)
     lit = brightness > 0.3 * brightness.mean((2, 3), keepdim=True)
     inputs = standardise(thumbnails, lit.float())
@@ -38,11 +42,16 @@ def run_detector(detector: Detector, thumbnails: Tensor) -> DetectorMaps:
         return detector(inputs)
 
 
-def detect(detector: Detector, pictures: Sequence[Pixels], view: View) -> list[Detection]:
-    device = next(detector.parameters()).device
-    fields = [whole_picture(p).scaled(1 / CROP_SHARE) if view == View.CROP else field_of_view(p) for p in pictures]
-    thumbnails = [cut(p, f, detector.shape.size, black_outside=True) for p, f in zip(pictures, fields, strict=True)]
-    maps = run_detector(detector, as_batch(thumbnails, device))
+def make_thumbnail(pixels: Pixels, view: View, size: int) -> Crop:
+    """The lit field of a photograph, or a disc crop on black, as the detector reads it."""
+    field = whole_picture(pixels).scaled(1 / CROP_SHARE) if view == View.CROP else field_of_view(pixels)
+    return Crop(field, cut(pixels, field, size, black_outside=True))
+
+
+def detect(networks: Networks, thumbnails: Sequence[Crop]) -> list[Detection]:
+    """The likeliest disc on each thumbnail."""
+    device, fields = networks.device, [thumbnail.window for thumbnail in thumbnails]
+    maps = run_detector(networks.detector, as_batch([thumbnail.pixels for thumbnail in thumbnails], device))
 
     heat = maps.heat.flatten(1)
     cells = cartesian_grid(maps.heat.shape[-1], device).flatten(0, 1)

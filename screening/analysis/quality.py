@@ -77,7 +77,9 @@ def find_flaws(pixels: Pixels, drawn: Segmentation, view: View) -> tuple[Reason,
     if codes := [code for code in _ADVICE if found.get(code)]:
         return ungradable(*codes)
     agreed = (polar & own).sum() > MIN_AGREEMENT * (polar | own).sum()
-    return () if agreed and _is_oval(drawn.outlines[0]) else ungradable("implausible")
+    if not (agreed and _is_oval(drawn.outlines[0])):
+        return ungradable("implausible")
+    return too_hazy_to_clear(drawn) if vertical_ratio(drawn.outlines) < 0.7 else ()
 
 
 def too_hazy_to_clear(drawn: Segmentation) -> tuple[Reason, ...]:

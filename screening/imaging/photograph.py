@@ -23,6 +23,8 @@ class Photograph:
     """The 2 by 3 affine map from (x, y) in `pixels` to the stored photograph; pixel centres are whole numbers."""
     eye: Eye | None = None
     frame: int = 1
+    camera: str | None = None
+    """Its name, where the header gives one. A model may have thresholds of its own for it."""
 
     @classmethod
     def from_array(cls, pixels: Pixels, eye: Eye | None = None) -> "Photograph":

@@ -34,6 +34,14 @@ class Window:
         return (points - (self.x, self.y)) / (self.side / 2)
 
 
+@dataclass(frozen=True, eq=False)
+class Crop:
+    """A square cut from a picture, and where it lies in it."""
+
+    window: Window
+    pixels: Pixels
+
+
 def cut(pixels: Pixels, window: Window, size: int, black_outside: bool = False) -> Pixels:
     """The window at `size` pixels a side, without aliasing. Beyond the picture its edge repeats, or is black."""
     step = window.side / size

@@ -48,13 +48,13 @@ def findings_of(cases: Iterable[Case], model: str) -> dict[Row, Finding]:
         case.labelled.row: Finding(
             f"{model} {case.labelled.row.data_set}",
             vertical_ratio(drawn.outlines),
-            drawn.glaucoma,
+            case.seen.appearance,
             spread(drawn),
             case.labelled.row.glaucoma,
             case.labelled.vcdr,
         )
         for case in cases
-        if (drawn := case.seen.drawn) and not case.seen.flaws
+        if (drawn := case.seen.drawn) and case.seen.appearance is not None
     }
 
 

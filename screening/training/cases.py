@@ -7,13 +7,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 import torch
 from monai.metrics import compute_dice
+from monai.transforms.compose import Compose
 
-from screening.analysis.analyzer import Analyzer, conclude
+from screening.analysis.analyzer import Analyzer
 from screening.analysis.measure import vertical_ratio
-from screening.analysis.observe import Observation, observe
+from screening.analysis.pipeline import Observation, run_pipeline
 from screening.imaging.outlines import centre, fill_outline
 from screening.imaging.photograph import Floats, Photograph
-from screening.networks.weights import Networks
+from screening.imaging.window import Window
 from screening.programme.visits import DiagnosedEye, Visit
 from screening.progress import progress_bar
 from screening.results import PhotographResult
@@ -43,7 +44,7 @@ class Case:
         truth, drawn = self.labelled.centre, self.seen.drawn
         if truth is None or drawn is None:
             return np.nan if truth is None else 0.0
-        disc = self.labelled.window or self.seen.detection.disc
+        disc = self.labelled.window or Window.around(drawn.outlines[0])
         return float(np.linalg.norm(centre(drawn.outlines[0]) - truth) < disc.side / 2)
 
 
@@ -52,19 +53,19 @@ def dice(one: Mask, other: Mask) -> float:
     return compute_dice(*(torch.tensor(mask)[None, None] for mask in (one, other)), ignore_empty=False).item()
 
 
-def run_cases(networks: Networks, rows: Sequence[Row], description: str) -> Iterator[Case]:
-    """Run the networks over each row, behind a progress bar."""
+def run_cases(pipeline: Compose, rows: Sequence[Row], description: str) -> Iterator[Case]:
+    """Run the pipeline over each row, behind a progress bar."""
     with progress_bar(description, len(rows)) as advance:
         for row in rows:
             labelled = load_labelled(row)
-            yield Case(labelled, observe(networks, [labelled.photograph], row.view)[0])
+            yield Case(labelled, run_pipeline(pipeline, [labelled.photograph], row.view)[0])
             advance(1)
 
 
 def judge_cases(analyzer: Analyzer, rows: Sequence[Row], description: str) -> Iterator[tuple[Case, PhotographResult]]:
     """Run the whole pipeline over each row."""
-    for case in run_cases(analyzer.networks, rows, description):
-        yield case, conclude(case.labelled.photograph, case.seen, analyzer.calibration, analyzer.thresholds)
+    for case in run_cases(analyzer.pipeline, rows, description):
+        yield case, case.seen.result
 
 
 @dataclass(frozen=True)
@@ -97,7 +98,7 @@ def visits_of(results: Iterable[RowResult]) -> list[Visit]:
     return visits
 
 
-def vcdr_changes(networks: Networks, case: Case) -> dict[str, float]:
+def vcdr_changes(pipeline: Compose, case: Case) -> dict[str, float]:
     """How far the vCDR moves when the picture is mirrored, dimmed to 70%, or shifted by 2% of its width."""
     pixels = case.labelled.photograph.pixels
     shift = max(1, pixels.shape[1] // 50)
@@ -111,6 +112,6 @@ def vcdr_changes(networks: Networks, case: Case) -> dict[str, float]:
     ]
     before, *after = (
         vertical_ratio(seen.drawn.outlines) if seen.drawn else np.nan
-        for seen in (case.seen, *observe(networks, photographs, case.labelled.row.view))
+        for seen in (case.seen, *run_pipeline(pipeline, photographs, case.labelled.row.view))
     )
     return {f"change_{name}": abs(vcdr - before) for name, vcdr in zip(copies, after, strict=True)}

@@ -78,7 +78,7 @@ def _evaluate_rows(analyzer: Analyzer, rows: Sequence[Row], out: Path, name: str
     for case, result in judge_cases(analyzer, rows, "Evaluating"):
         record = record_of(case, result)
         if stability and result.measures:
-            record |= vcdr_changes(analyzer.networks, case)
+            record |= vcdr_changes(analyzer.pipeline, case)
         records.append(record)
         results.append(RowResult.of(case, result))
         for kind, badness in _mistakes(record).items():

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import torch
 
-from screening.analysis.detect import detect
 from screening.analysis.measure import vertical_ratio
-from screening.analysis.segment import SPAN, recentre, segment
+from screening.analysis.runner import LocalRunner
+from screening.analysis.segment import SPAN
+from screening.analysis.transforms import CropDiscd, DeepLevelSetd, DetectDiscd, PolarRFCNetd
 from screening.imaging.outlines import fill_outline
 from screening.imaging.photograph import Floats
 from screening.imaging.window import Window, cut, field_of_view, whole_picture
@@ -121,19 +121,21 @@ def score_examples(rows: Sequence[Row], shape: ScoreShape, teacher: Teacher) -> 
     return examples
 
 
-@torch.inference_mode()
 def _guess(labelled: Labelled, teacher: Teacher | None) -> _Guess | None:
     if teacher is None:
         return None
-    pictures = [labelled.photograph.pixels]
-    (found,) = detect(teacher.networks.detector, pictures, labelled.row.view)
-    known = labelled.centre
+    run = LocalRunner(teacher.networks)
+    sample = DetectDiscd(run)({"image": labelled.photograph, "view": labelled.row.view})
+    found, known = sample["detection"], labelled.centre
     if found.confidence < 0.5 or (known is not None and np.abs(found.disc.from_picture(known)).max() > 1):
         return None
+    crop = CropDiscd(run.shapes.level_set.size)
+    sample = PolarRFCNetd(run)(crop(sample))
     if not teacher.weight:
-        return _Guess(recentre(teacher.networks, pictures, [found.disc])[0], None, found.right_eye)
-    (drawn,) = segment(teacher.networks, pictures, [found.disc])
-    return _Guess(Window.around(drawn.outlines[0]), drawn.outlines, found.right_eye + drawn.right_eye)
+        return _Guess(sample["disc"], None, found.right_eye)
+    sample = DeepLevelSetd(run)(crop(sample))
+    drawn = sample["segmentation"]
+    return _Guess(sample["disc"], drawn.outlines, found.right_eye + drawn.right_eye)
 
 
 def _fits_diagnosis(outlines: Floats, glaucoma: bool | None) -> bool:

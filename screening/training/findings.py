@@ -5,6 +5,7 @@ from pathlib import Path
 
 import torch
 
+from screening.analysis.pipeline import uncalibrated_pipeline
 from screening.networks.metadata import Calibration
 from screening.networks.shapes import OUTLINING_PARTS, Part
 from screening.networks.weights import build_networks
@@ -80,4 +81,5 @@ def _thinned(rows: list[Row], limit: int) -> list[Row]:
 
 def _findings(recipe: Recipe, weights: dict[Part, Path], rows: list[Row], device: torch.device) -> dict[Row, Finding]:
     networks = build_networks(recipe.shapes.having(weights), device, weights)
-    return findings_of(run_cases(networks, rows, "Calibrating"), " ".join(path.name for path in weights.values()))
+    cases = run_cases(uncalibrated_pipeline(networks), rows, "Calibrating")
+    return findings_of(cases, " ".join(path.name for path in weights.values()))

@@ -6,8 +6,12 @@ from screening.imaging.photograph import Photograph
 
 
 @pytest.fixture(scope="module")
-def analyze():
-    analyzer = Analyzer(device="cpu")
+def analyzer():
+    return Analyzer(device="cpu")
+
+
+@pytest.fixture(scope="module")
+def analyze(analyzer):
     return lambda pixels, view="photograph": analyzer.analyze([Photograph.from_array(pixels.copy())], view)[0]
 
 

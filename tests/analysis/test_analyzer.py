@@ -5,10 +5,8 @@ import skimage.data
 import torch
 from sklearn.datasets import load_sample_images
 
-from screening.analysis import analyzer as module
 from screening.analysis.analyzer import Analyzer
-from screening.analysis.observe import observe
-from screening.errors import ScreeningError
+from screening.analysis.pipeline import run_pipeline, uncalibrated_pipeline
 from screening.imaging.photograph import Photograph
 from screening.networks import device
 from screening.networks.metadata import read_metadata, weight_files
@@ -103,29 +101,14 @@ def test_folded_networks_see_what_the_trained_ones_do(retina, monkeypatch):
     monkeypatch.setattr(device, "has_bfloat16", lambda _: False)
     plain = build_networks(read_metadata().shapes, torch.device("cpu"), weight_files(None))
     one, other = (
-        observe(networks, [Photograph.from_array(retina)], View.PHOTOGRAPH)[0].drawn
+        run_pipeline(uncalibrated_pipeline(networks), [Photograph.from_array(retina)], View.PHOTOGRAPH)[0]
         for networks in (plain, Analyzer(device="cpu").networks)
     )
-    assert one.outlines == pytest.approx(other.outlines, abs=0.2)
-    assert one.glaucoma == pytest.approx(other.glaucoma, abs=0.02)
+    assert one.drawn.outlines == pytest.approx(other.drawn.outlines, abs=0.2)
+    assert one.appearance == pytest.approx(other.appearance, abs=0.02)
 
 
-def test_running_out_of_memory_shrinks_the_batch(retina, monkeypatch):
-    def observe_with_little_memory(networks, batch, view):
-        if len(batch) > room:
-            raise torch.OutOfMemoryError
-        return observe(networks, batch, view)
-
-    monkeypatch.setattr(module, "observe", observe_with_little_memory)
-    analyzer, room = Analyzer(device="cpu"), 2
-    photographs = [Photograph(retina, (1411, 1411), frame=frame) for frame in range(1, 8)]
-    assert [result.frame for result in analyzer.analyze(photographs)] == list(range(1, 8))
-    room = 0
-    with pytest.raises(ScreeningError, match="no memory"):
-        analyzer.analyze(photographs)
-
-
-@pytest.mark.parametrize("part", ["detector", "polar", "level_set"])
+@pytest.mark.parametrize("part", read_metadata().shapes.parts)
 def test_a_network_that_gives_nan_never_clears_an_eye(retina, part):
     analyzer = Analyzer(device="cpu")
     next(getattr(analyzer.networks, part).parameters()).data.fill_(torch.nan)

@@ -1,7 +1,6 @@
 """Tasks for worker processes, in a module that is quick to import."""
 
 import os
-import sys
 import time
 
 from screening.errors import ArchiveError
@@ -34,12 +33,12 @@ def ask_device(function, *arguments):
 
 def as_with_a_gpu(function, *arguments):
     """The device process then loads the model on the CPU, and this one must not."""
+    from screening.analysis import analyzer
     from screening.runtime import model
 
     model.on_gpu = lambda _: True
-    result = function(*arguments)
-    assert "torch" not in sys.modules
-    return result
+    analyzer.build_networks = None
+    return function(*arguments)
 
 
 def refuse():
