@@ -116,7 +116,7 @@ def _vcdr(phi: Tensor) -> Tensor:
 
 
 def _implied_diagnosis(batch: Batch) -> Tensor:
-    """What a plainly small or large cup suggests where there is no diagnosis.
+    """The diagnosis that a plainly small or large cup suggests, for rows that have none.
 
     It gives the score a level on cameras that come without diagnoses, where it would otherwise drift.
     """
