@@ -7,7 +7,7 @@ REDUCTION = 16
 
 
 class Attention(nn.Module):
-    """Weighs the channels, then the places, each by their mean and their maximum."""
+    """An attention module that weighs the channels, then the places, each by their mean and their maximum."""
 
     def __init__(self, channels: int) -> None:
         super().__init__()

@@ -9,7 +9,7 @@ from screening.networks.shapes import DetectorShape, TrunkShape
 
 
 class DetectorMaps(NamedTuple):
-    """Every cell votes. Lengths are in the thumbnail's frame, which is 2 wide."""
+    """The detector's output, in which every cell votes. Lengths are in the thumbnail's frame, which is 2 wide."""
 
     heat: Tensor
     """(batch, rows, columns) logits that the disc's centre is here, against a logit of 0 for "nowhere"."""
@@ -22,6 +22,8 @@ class DetectorMaps(NamedTuple):
 
 
 class Detector(nn.Module):
+    """A small ResNet whose cells each vote for the place and size of the disc."""
+
     def __init__(self, shape: DetectorShape) -> None:
         super().__init__()
         self.shape = shape

@@ -32,7 +32,7 @@ class Reading(NamedTuple):
 
 
 class Prompt(NamedTuple):
-    """Each is (batch, 2, cells, cells), for disc and cup."""
+    """The outlines that the level set starts from. Each field is (batch, 2, cells, cells), for disc and cup."""
 
     phi: Tensor
     points: Tensor
@@ -53,6 +53,8 @@ class Prediction(NamedTuple):
 
 
 class DeepLevelSet(nn.Module):
+    """The network that draws the final outlines, and judges the flaws and the side of a crop."""
+
     def __init__(self, shape: LevelSetShape) -> None:
         super().__init__()
         self.shape = shape
@@ -106,7 +108,7 @@ class DeepLevelSet(nn.Module):
         return initial, self.evolve(initial, torch.stack(velocity).tanh(), weight)
 
     def predict(self, guided: Tensor) -> Prediction:
-        """From (batch, 4, size, size) crops."""
+        """A guided network's maps, from (batch, 4, size, size) crops."""
         taps = self.trunk(guided)
         joined = [enlarge(skip(taps[tap]).relu_(), taps[0]) for skip, tap in zip(self.taps, SKIP_TAPS, strict=True)]
         features = torch.cat(joined, dim=1)

@@ -84,7 +84,7 @@ class Metadata(Section):
 
     @property
     def hash(self) -> str:
-        """Names the weights and the calibration together."""
+        """The digest that names the weights and the calibration together."""
         return self._hash
 
     @property

@@ -1,7 +1,7 @@
 """A ResNet trunk, a feature pyramid and a pyramid pooling head.
 
-The trunk's parameters are named as in the public ImageNet files. MONAI has the same network, but importing MONAI
-would add three seconds to every analysis.
+The trunk's parameters are named as in the public ImageNet files. MONAI's ResNet has neither the dilation nor the
+attention that the deep level set's paper needs.
 """
 
 from collections.abc import Sequence
@@ -48,7 +48,7 @@ class Block(nn.Module):
 
 
 class Trunk(nn.Module):
-    """Gives the features at strides 2, 4, 8 and so on. A dilated trunk stays at 8."""
+    """A ResNet that gives its features at strides 2, 4, 8 and so on. A dilated trunk stays at 8."""
 
     def __init__(self, shape: TrunkShape, inputs: int = 3) -> None:
         super().__init__()
@@ -72,7 +72,7 @@ class Trunk(nn.Module):
 
 
 class Pyramid(nn.Module):
-    """Merges taps from the coarsest to the finest."""
+    """A feature pyramid, which merges a trunk's features from the coarsest to the finest."""
 
     def __init__(self, channels: Sequence[int], width: int) -> None:
         super().__init__()

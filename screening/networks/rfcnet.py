@@ -15,12 +15,14 @@ def _conv_norm(inputs: int, outputs: int, stride: int = 1) -> nn.Sequential:
 
 
 class Basic(nn.Sequential):
+    """The paper's Basic unit: two convolutions."""
+
     def __init__(self, inputs: int, outputs: int, activation: nn.Module) -> None:
         super().__init__(_conv_norm(inputs, outputs), activation, _conv_norm(outputs, outputs), activation)
 
 
 class Recurrent(nn.Module):
-    """One convolution is shared by the steps, and each step has its own batch norm."""
+    """The paper's Recurrent unit. Its steps share one convolution, and each has its own batch norm."""
 
     def __init__(self, inputs: int, outputs: int, activation: nn.Module) -> None:
         super().__init__()
@@ -38,6 +40,8 @@ class Recurrent(nn.Module):
 
 
 class RecurrentBasic(nn.Module):
+    """The paper's Recurrent Basic unit, whose steps share a Basic unit."""
+
     def __init__(self, inputs: int, outputs: int, activation: nn.Module) -> None:
         super().__init__()
         self.feed = Basic(inputs, outputs, activation)
@@ -57,6 +61,8 @@ def _unit(name: Unit, inputs: int, outputs: int, activation: nn.Module) -> nn.Mo
 
 
 class RFCNet(nn.Module):
+    """The network that outlines disc and cup on a polar picture."""
+
     def __init__(self, shape: PolarShape) -> None:
         super().__init__()
         self.shape = shape

@@ -22,7 +22,7 @@ class Appearance(NamedTuple):
 
 
 class Scorer(nn.Module):
-    """Reads every patch of the disc, and half of those in the circle around it.
+    """A vision transformer that reads every patch of the disc, and half of those in the circle around it.
 
     That half is drawn at random in training, and is a chequerboard otherwise.
     """
@@ -47,7 +47,7 @@ class Scorer(nn.Module):
             self.register_buffer(name, mask.nonzero()[:, 0], persistent=False)
 
     def forward(self, crops: Tensor) -> Appearance:
-        """From standardised (batch, 3, size, size) crops."""
+        """Score standardised (batch, 3, size, size) crops."""
         around = self.chequerboard.expand(len(crops), -1)
         if self.training:
             order = torch.rand(len(crops), len(self.surround), device=crops.device).argsort(1)

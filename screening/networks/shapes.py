@@ -17,6 +17,8 @@ Unit = Literal["basic", "recurrent", "stack_recurrent", "recurrent_basic", "stac
 
 
 class TrunkShape(Section):
+    """A ResNet's size."""
+
     blocks: tuple[PositiveInt, ...] = Field((2, 2, 2, 2), min_length=2, max_length=4)
     stem: int = Field(64, ge=4, le=256)
     """The first convolution's channels, which the stages double. ImageNet weights need 64."""
@@ -28,6 +30,8 @@ class TrunkShape(Section):
 
 
 class DetectorShape(Section):
+    """The disc detector's size."""
+
     size: int = Field(144, ge=64, le=1024, multiple_of=16)
     """The thumbnail's side in pixels."""
     blocks: tuple[int, ...] = Field((2, 2, 2), min_length=2, max_length=4)
@@ -35,6 +39,8 @@ class DetectorShape(Section):
 
 
 class PolarShape(Section):
+    """The polar network's size."""
+
     unit: Unit = "recurrent"
     width: int = Field(16, ge=2, le=128)
     radii: int = Field(64, ge=32, le=1024, multiple_of=16)
@@ -46,6 +52,8 @@ class PolarShape(Section):
 
 
 class LevelSetShape(TrunkShape):
+    """The level set network's size, and the constants of its evolution."""
+
     guided: bool = False
     """The paper's form: the extreme points enter as a fourth channel, and the grid has a cell for every pixel."""
     size: int = Field(128, ge=64, le=1024, multiple_of=32)

@@ -40,7 +40,7 @@ class TransformerBlock(nn.Module):
 
 
 class VisionTransformer(nn.Module):
-    """Turns chosen patches of a picture into tokens. The first token stands for the whole picture."""
+    """An encoder that turns chosen patches of a picture into tokens. The first token stands for the whole."""
 
     def __init__(self, shape: ScoreShape) -> None:
         super().__init__()

@@ -49,7 +49,7 @@ def build_network(part: Part, shapes: Shapes, device: torch.device, weights: Pat
 
 
 def build_networks(shapes: Shapes, device: torch.device, weights: dict[Part, Path]) -> Networks:
-    """A part without weights is left untrained."""
+    """Build a model's networks. One without weights is left untrained."""
     return Networks(*(build_network(part, shapes, device, weights.get(part)) for part in shapes.parts))  # type: ignore[arg-type]
 
 

@@ -39,13 +39,15 @@ class Teacher:
 
 @dataclass(frozen=True, eq=False)
 class _Guess:
+    """What the teacher makes of a picture without a mask."""
+
     disc: Window
     outlines: Floats | None
     right_eye: float
 
 
 def field_examples(rows: Sequence[Row], size: int, teacher: Teacher | None) -> list[tuple[Row, Sample]]:
-    """`disc` is x, y and diameter in the held picture's pixels."""
+    """Whole fields for the detector. `disc` is x, y and diameter in the held picture's pixels."""
     examples, held = [], 2 * size
     with progress_bar("Reading fields", len(rows)) as advance:
         for row in rows:
@@ -71,7 +73,7 @@ def field_examples(rows: Sequence[Row], size: int, teacher: Teacher | None) -> l
 
 
 def disc_examples(rows: Sequence[Row], size: int, teacher: Teacher | None) -> list[tuple[Row, Sample]]:
-    """`label` holds disc and cup, and `trust` their weights in the loss."""
+    """Disc crops for the outlines. `label` holds disc and cup, and `trust` their weights in the loss."""
     examples, held = [], size * 3 // 2
     with progress_bar("Reading discs", len(rows)) as advance:
         for row in rows:
@@ -139,7 +141,7 @@ def _guess(labelled: Labelled, teacher: Teacher | None) -> _Guess | None:
 
 
 def _fits_diagnosis(outlines: Floats, glaucoma: bool | None) -> bool:
-    """A teacher's small cup in an eye with glaucoma is likely its mistake, and must not be taught on."""
+    """Whether a teacher's cup suits the diagnosis. One that does not is probably its mistake."""
     return glaucoma is None or (vertical_ratio(outlines) >= 0.58 if glaucoma else vertical_ratio(outlines) <= 0.65)
 
 

@@ -40,7 +40,7 @@ def fit(
     checkpoint: Path,
     seconds: float = math.inf,
 ) -> tuple[nn.Module, Curve]:
-    """The averaged network and its loss curve. Where `seconds` is too short for the steps, the decay speeds up."""
+    """Train a network, and return its average and loss curve. The schedule speeds up to end within `seconds`."""
     device = next(network.parameters()).device
     optimiser = _optimiser(network, schedule)
     rates = [group["lr"] for group in optimiser.param_groups]
@@ -98,7 +98,7 @@ def fit(
 
 
 def rate_factor(schedule: Schedule, done: float) -> float:
-    """`done` is the share of the training that has passed."""
+    """The share of the full learning rate that applies once the share `done` of the training has passed."""
     if schedule.drops is None:
         return min(1, done / WARM_UP) * (0.51 + 0.49 * math.cos(math.pi * done))
     return 0.3 ** sum(done > drop for drop in schedule.drops)

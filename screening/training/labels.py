@@ -19,7 +19,7 @@ Mask = NDArray[np.bool_]
 
 @dataclass(frozen=True, eq=False)
 class Labelled:
-    """Masks are at the stored photograph's size, and the disc includes the cup."""
+    """A row's photograph and masks. Masks are at the stored photograph's size, and the disc includes the cup."""
 
     row: Row
     photograph: Photograph
@@ -40,14 +40,14 @@ class Labelled:
 
     @property
     def centre(self) -> Floats | None:
-        """The disc's, in upright pixels."""
+        """The disc's centre, in upright pixels."""
         if window := self.window:
             return np.array([window.x, window.y])
         return self._upright(self.row.disc_x, self.row.disc_y)
 
     @property
     def eye(self) -> Eye | None:
-        """As labelled, or else by the fovea, which lies to the left of a right eye's disc."""
+        """The labelled eye, or else the one shown by the fovea, which lies to the left of a right eye's disc."""
         fovea, disc = self._upright(self.row.fovea_x, self.row.fovea_y), self.centre
         if self.row.eye or fovea is None or disc is None:
             return self.row.eye or self.photograph.eye
@@ -71,7 +71,7 @@ def corners(mask: Mask) -> Floats:
 
 
 def load_labelled(row: Row) -> Labelled:
-    """Raises UsageError, naming the row, if its picture or mask cannot be used."""
+    """Read a row's picture and mask. One that cannot be used raises a UsageError that names the row."""
     try:
         photograph = read_photographs(row.image)[0]
         return Labelled(row, photograph, *_read_masks(row, photograph.stored_size))

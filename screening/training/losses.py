@@ -57,7 +57,7 @@ def polar_losses(polar: RFCNet, batch: Batch) -> Batch:
 
 
 def level_set_losses(level_set: DeepLevelSet, polar: RFCNet, batch: Batch) -> Batch:
-    """The prompts are the polar network's own outlines of the same crops, so that their errors are realistic."""
+    """The level set's loss terms. Its prompts are the polar network's outlines, so their errors are realistic."""
     inputs, trust, limit = standardise_crops(batch["image"]), batch["trust"], level_set.shape.truncation
     with torch.no_grad():
         radii = _perturb(polar_radii(run_polar(polar, inputs)))

@@ -1,7 +1,6 @@
 """Writing a model folder. Nothing in it names a patient, a picture or a manifest."""
 
 import json
-import shutil
 from collections.abc import Collection, Sequence
 from dataclasses import asdict
 from datetime import date
@@ -14,8 +13,11 @@ from screening.training.comparison import Comparison, as_table
 from screening.training.manifest import Row
 
 CARD_FILE = "model-card.md"
-PUBLIC = 0o644
-"""The nightly job reads a model under another user than the one who trained it."""
+
+
+def write_model_file(path: Path, content: bytes | str) -> None:
+    """Write a file that everyone may read, since the nightly job runs under another user than the training."""
+    write_file(path, content if isinstance(content, bytes) else f"{content}\n".encode(), 0o644)
 
 
 def write_model(
@@ -30,7 +32,7 @@ def write_model(
     folder.mkdir(parents=True, exist_ok=True)
     files = {part: weight_file(folder, part) for part in shapes.parts}
     for part, file in files.items():
-        shutil.copyfile(weights[part], file)
+        write_model_file(file, weights[part].read_bytes())
     hashes = {part: file_hash(file) for part, file in files.items()}
     metadata = Metadata(
         name=name,
@@ -40,7 +42,7 @@ def write_model(
         data_fingerprint=data,
         same_scores_as=tuple(sorted(same_scores_as)),
     )
-    write_file(folder / METADATA_FILE, f"{metadata.model_dump_json(indent=2)}\n".encode(), PUBLIC)
+    write_model_file(folder / METADATA_FILE, metadata.model_dump_json(indent=2))
 
 
 def summary(comparison: Comparison) -> str:
@@ -77,6 +79,6 @@ def write_card(
         f"It refers from a score of {score.threshold}{likely}. The figures hold for this data's cameras and "
         "graders. The model gives no diagnosis and is no approved device.",
     ]
-    (folder / CARD_FILE).write_text("\n\n".join(lines) + "\n", encoding="utf-8")
+    write_model_file(folder / CARD_FILE, "\n\n".join(lines))
     if comparison:
-        (folder / "comparison.json").write_text(json.dumps(asdict(comparison), indent=2) + "\n")
+        write_model_file(folder / "comparison.json", json.dumps(asdict(comparison), indent=2))

@@ -39,7 +39,7 @@ def wait_for_all() -> None:
 
 
 def largest(value: float, device: torch.device) -> float:
-    """Clocks differ, and every process must end on the same step."""
+    """The largest of the processes' values. Their clocks differ, and all must end on the same step."""
     if rank_count() == 1:
         return value
     shared = torch.tensor(value, dtype=torch.float64, device=device)
@@ -48,7 +48,7 @@ def largest(value: float, device: torch.device) -> float:
 
 
 def average_gradients(network: nn.Module) -> None:
-    """DistributedDataParallel would only see `forward`, and the level set is trained through `read` as well."""
+    """Average the processes' gradients. DistributedDataParallel would miss the level set's `read`."""
     if rank_count() > 1:
         gradients = [parameter.grad for parameter in network.parameters() if parameter.grad is not None]
         flat = torch.cat([gradient.flatten() for gradient in gradients]) / rank_count()

@@ -115,7 +115,7 @@ class Schedule(Section):
 
 
 class Round(Section):
-    """The parts of one round learn independently, each with the model of the round before as its teacher."""
+    """Some networks that learn independently, each with the model of the round before as its teacher."""
 
     detector: Schedule | None = None
     polar: Schedule | None = None
@@ -205,7 +205,7 @@ class Recipe(Section):
 
 
 def recipe_path(name: str) -> Path:
-    """A shipped recipe's name, or a path."""
+    """The file of a recipe, from a shipped recipe's name or a path."""
     folder = asset_folder("train")
     shipped = {path.relative_to(folder).with_suffix("").as_posix(): path for path in folder.rglob("*.toml")}
     path = shipped.get(name, Path(name))
@@ -223,7 +223,7 @@ def load_recipe(path: Path) -> Recipe:
 
 
 def _tables(path: Path, derived: tuple[Path, ...]) -> dict[str, Any]:
-    """A recipe may name another as its `base`, and give only what differs. Tables merge, and lists replace."""
+    """A recipe's tables, laid over those of the recipe that it names as its `base`. Lists replace."""
     tables = read_toml(path)
     if path in derived:
         raise UsageError(f"The recipe {path} is its own base.")

@@ -37,7 +37,7 @@ def draw_weights(rows: Sequence[Row], draw: Draw) -> tuple[Floats, Floats]:
 
 
 class Batches(Dataset[Batch]):
-    """Indexed by step."""
+    """A data set of augmented batches, indexed by step."""
 
     def __init__(
         self, examples: Sequence[tuple[Row, Sample]], chain: Compose, draw: Draw, size: int, seed: int

@@ -16,7 +16,7 @@ from screening.training.check import checked_rows, fingerprint
 from screening.training.comparison import compare
 from screening.training.findings import carried_over_calibration, fitted_calibration
 from screening.training.manifest import with_splits
-from screening.training.model_writing import summary, write_card, write_model
+from screening.training.model_writing import summary, write_card, write_model, write_model_file
 from screening.training.papers.reproduction import write_reproduction
 from screening.training.plots import plot_curves
 from screening.training.ranks import joined, rank, wait_for_all
@@ -72,7 +72,7 @@ def train(
     if only:
         return "Those stages are trained. Run the command without --stage to finish the model."
 
-    (out / "recipe.toml").write_bytes(path.read_bytes())
+    write_model_file(out / "recipe.toml", path.read_bytes())
     curves = {stage.name: json.loads(stage.weights.with_suffix(".json").read_bytes()) for stage in stages}
     plot_curves({name: curve for name, curve in curves.items() if curve}, out / "curves.png")
     if recipe.paper:

@@ -26,7 +26,7 @@ NETWORK = "network"
 
 @dataclass(frozen=True, eq=False)
 class Drawing:
-    """Each list is for disc and cup, in upright pixels."""
+    """A photograph's outlines by each method. Each list is for disc and cup, in upright pixels."""
 
     outlines: dict[str, list[Floats]]
     """By method."""
@@ -36,7 +36,7 @@ class Drawing:
 
 @torch.inference_mode()
 def draw(network: nn.Module, chain: Compose, labelled: Labelled) -> Drawing:
-    """The recipe's own transforms prepare the crop, without the random ones, and their inverses bring the map back."""
+    """Outline a photograph. The recipe's fixed transforms prepare the crop, and their inverses bring the map back."""
     set_track_meta(True)
     crop, *rest = chain.transforms
     steady = Compose([transform for transform in rest if not isinstance(transform, RandomizableTrait)])

@@ -35,6 +35,8 @@ GIVEN: dict[Paper | None, str] = {
 
 @dataclass(frozen=True)
 class Spread:
+    """A measure's mean and standard deviation over the pictures."""
+
     mean: float
     sd: float | None
 
@@ -44,6 +46,8 @@ class Spread:
 
 @dataclass(frozen=True)
 class Scores:
+    """Each method's measures on one split of one manifest."""
+
     manifest: str
     split: str
     pictures: int
@@ -52,6 +56,8 @@ class Scores:
 
 @dataclass(frozen=True)
 class PaperEvaluation:
+    """The scores of a paper's network on every set."""
+
     recipe: str
     weights: str
     given: str

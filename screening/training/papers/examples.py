@@ -11,7 +11,7 @@ from screening.training.transforms.papers import PaperCrop
 
 
 def paper_examples(rows: Sequence[Row], crop: PaperCrop) -> list[tuple[Row, Sample]]:
-    """Without their diagnoses, since the papers draw every picture equally often."""
+    """The rows' held crops. Diagnoses are dropped, since the papers draw every picture equally often."""
     examples, rows = [], with_masks(rows, "train")
     with progress_bar("Reading discs", len(rows)) as advance:
         for row in rows:

@@ -44,7 +44,7 @@ def softmax_losses(network: nn.Module, batch: Batch) -> Batch:
 
 
 def guided_losses(network: DeepLevelSet, wanted: Collection[str], batch: Batch) -> Batch:
-    """Of the two evolutions, only the `wanted` run."""
+    """The deep level set's loss terms. Of the two evolutions, only the `wanted` run."""
     predicted, label, limit = predict(network, batch["image"]), batch["label"], network.shape.truncation
     truth = batch["phi"].clamp(-limit, limit)
     away = torch.stack(gradient(batch["phi"].abs()))
@@ -63,7 +63,7 @@ def guided_losses(network: DeepLevelSet, wanted: Collection[str], batch: Batch) 
 
 
 def balanced_cross_entropy(phi: Tensor, label: Tensor) -> Tensor:
-    """Of a smooth step at the contour. Each class weighs as much as the other's share of the pixels."""
+    """The cross entropy of a smooth step at the contour. Each class weighs as much as the other's share of pixels."""
     share = label.mean()
     # atan2 keeps both tails of the step, 1/2 -+ arctan(phi) / pi, above 0.
     inside, outside = (torch.atan2(torch.ones_like(phi), side) / math.pi for side in (phi, -phi))

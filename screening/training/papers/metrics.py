@@ -3,18 +3,20 @@
 import math
 
 import numpy as np
+import torch
+from monai.metrics.confusion_matrix import compute_confusion_matrix_metric
 from skimage.measure import find_contours
 
 from screening.imaging.outlines import area, fill_outline, reach
 from screening.imaging.photograph import Floats
-from screening.training.cases import dice
 from screening.training.labels import Mask, corners
 
 RAYS = 24
+MONAI_NAMES = {"f1": "f1 score", "iou": "threat score"} | {n: n for n in ("sensitivity", "specificity", "accuracy")}
 
 
 def largest_outline(level: Floats) -> Floats:
-    """Around the largest region above 0, holes included, in the map's pixels. Without one, a point in the middle."""
+    """The outline of the largest region above 0, in the map's pixels. Without one, it is a point in the middle."""
     contours = [contour[:, ::-1] - 1 for contour in find_contours(np.pad(level, 1, constant_values=-0.5), 0)]
     return max(contours, key=area, default=np.array([level.shape[::-1]]) / 2)
 
@@ -29,14 +31,9 @@ def boundary_error(outline: Floats, truth: Mask) -> float:
 
 
 def measures(outline: Floats, truth: Mask, pixels: float) -> dict[str, float]:
-    """F1 is Dice. The negatives are counted in a crop of `pixels`, which holds both regions."""
+    """The papers' measures of an outline. F1 is Dice. Negatives are counted in a crop of `pixels` that holds both."""
     drawn = fill_outline(outline, truth.shape[::-1])
     hit, positives, either = (np.count_nonzero(mask) for mask in (drawn & truth, truth, drawn | truth))
-    return {
-        "f1": dice(drawn, truth),
-        "iou": hit / either,
-        "boundary_error": boundary_error(outline, truth),
-        "sensitivity": hit / positives,
-        "specificity": (pixels - either) / (pixels - positives),
-        "accuracy": (pixels - either + hit) / pixels,
-    }
+    counts = torch.tensor([hit, either - positives, pixels - either, positives - hit], dtype=torch.float64)
+    overlap = {name: float(compute_confusion_matrix_metric(theirs, counts)) for name, theirs in MONAI_NAMES.items()}
+    return overlap | {"boundary_error": boundary_error(outline, truth)}

@@ -1,6 +1,5 @@
 """What a paper's recipe leaves in its folder: one network's weights, and `paper.json`."""
 
-import shutil
 from pathlib import Path
 from typing import Literal
 
@@ -12,10 +11,13 @@ from screening.errors import UsageError
 from screening.networks.metadata import PAPER_FILE, file_hash, weight_file
 from screening.networks.weights import build_network
 from screening.settings.section import Section
+from screening.training.model_writing import write_model_file
 from screening.training.recipe import Recipe
 
 
 class Reproduction(Section):
+    """The content of `paper.json`."""
+
     format: Literal[1] = 1
     recipe: Recipe
     weights: str
@@ -24,9 +26,9 @@ class Reproduction(Section):
 
 
 def write_reproduction(folder: Path, recipe: Recipe, weights: Path, data: str) -> None:
-    shutil.copyfile(weights, weight_file(folder, recipe.paper_part))
+    write_model_file(weight_file(folder, recipe.paper_part), weights.read_bytes())
     reproduction = Reproduction(recipe=recipe, weights=file_hash(weights), data_fingerprint=data)
-    (folder / PAPER_FILE).write_text(reproduction.model_dump_json(indent=2, by_alias=True) + "\n")
+    write_model_file(folder / PAPER_FILE, reproduction.model_dump_json(indent=2, by_alias=True))
 
 
 def load_reproduction(folder: Path, device: torch.device) -> tuple[Reproduction, nn.Module]:

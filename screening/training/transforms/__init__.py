@@ -24,7 +24,7 @@ _PAPERS = (GuideChanneld, Polard, RandBoxCropd, RandMultiSizeCropd)
 
 
 def build_chain(steps: Sequence[Step]) -> Compose:
-    """A name is looked up among the transforms here and MONAI's dictionary transforms; nothing is evaluated."""
+    """Compose a recipe's transforms. Names are looked up here and in MONAI, and nothing is evaluated."""
     own = {kind.__name__: kind for kind in (*_OWN, *_PAPERS)}
     chain = []
     for step in steps:

@@ -11,6 +11,8 @@ from screening.training.examples import Sample
 
 
 class RandomFundusTransform(RandomizableTransform, MapTransform):
+    """A dictionary transform that changes some entries of a sample, with probability `prob`."""
+
     def __init__(self, keys: str, prob: float = 1.0) -> None:
         MapTransform.__init__(self, keys)
         RandomizableTransform.__init__(self, prob)

@@ -8,7 +8,7 @@ from screening.training.transforms.base import RandomFundusTransform, channel_fi
 
 
 class RandCamerad(RandomFundusTransform):
-    """Colour response, uneven light, haze and exposure, up to the clipped red that some cameras give."""
+    """Vary colour response, evenness of light, haze and exposure, up to the clipped red that some cameras give."""
 
     def changes(self, sample: Sample) -> Sample:
         image, random = np.asarray(sample["image"], np.float32), self.R
@@ -35,7 +35,7 @@ class RandCamerad(RandomFundusTransform):
 
 
 class RandOpticsd(RandomFundusTransform):
-    """Defocus up to `blur` pixels or sharpening, sensor noise and JPEG compression."""
+    """Defocus by up to `blur` pixels or sharpen, then add sensor noise and JPEG compression."""
 
     def __init__(self, keys: str, blur: float, prob: float = 1.0) -> None:
         super().__init__(keys, prob)

@@ -25,11 +25,11 @@ class PaperCrop(RandomFundusTransform):
 
     @abstractmethod
     def hold(self, labelled: Labelled) -> list[Sample]:
-        """Their `label`s' channels are together disc and cup. `box` is two corners of the scored crop, upright."""
+        """The samples to hold, whose `label`s together are disc and cup. `box` is two corners of the scored crop."""
 
     @abstractmethod
     def scored(self, held: Sample) -> Sample:
-        """The crop without chance."""
+        """The crop that is scored, which has no random changes."""
 
 
 class RandMultiSizeCropd(PaperCrop):

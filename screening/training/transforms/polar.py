@@ -14,7 +14,7 @@ from screening.training.examples import Sample
 
 
 class Polard(MapTransform, InvertibleTransform):
-    """Square channel-first pictures become (channels, radii, angles) about their centres.
+    """Warp square channel-first pictures to (channels, radii, angles) about their centres.
 
     The inverse has the original size, and is 0 in the corners, which no ray reaches.
     """

@@ -12,7 +12,7 @@ from screening.training.transforms.base import RandomFundusTransform, channel_fi
 
 
 class RandSpoild(RandomFundusTransform):
-    """Adds `flaws`. A spoiled crop keeps no other label."""
+    """Blur, glare, cover or replace a crop, and add `flaws` to say which. A spoiled crop keeps no other label."""
 
     def __call__(self, data: Sample) -> Sample:
         # A picture that no expert outlined may really be blurred, glared or shaded.
