@@ -25,7 +25,7 @@ _DEFAULT_CHARSETS = ("", "ISO_IR 6", "ISO_IR 100")
 
 
 def is_dicom(data: bytes) -> bool:
-    """A file with the DICM prefix, or a bare dataset that starts with group 2 or 8."""
+    """Whether the data has the DICM prefix, or is a bare dataset that starts with group 2 or 8."""
     return data[128:132] == b"DICM" or data[:2] in (b"\x02\x00", b"\x08\x00")
 
 
@@ -65,7 +65,7 @@ def _parse(data: bytes) -> FileDataset:
 
 
 def _ends_inside_a_value(dataset: Dataset) -> bool:
-    """pydicom keeps the stump, and half a class UID or patient ID would pass for another one.
+    """Whether the file is cut. pydicom keeps the stump, and half a class UID or patient ID would pass for another.
 
     Short pixel data is left to the decoders, so that the header can still say whose picture failed.
     """
@@ -76,7 +76,7 @@ def _ends_inside_a_value(dataset: Dataset) -> bool:
 
 
 def _name_is_utf8(dataset: Dataset) -> bool:
-    """Accented Latin-1 is almost never valid UTF-8, so a name that is was written as UTF-8."""
+    """Whether the name is accented and valid UTF-8, which Latin-1 almost never is."""
     name = getattr(dataset.get_item("PatientName"), "value", None)
     return isinstance(name, bytes) and not name.isascii() and name.decode(errors="ignore").encode() == name
 

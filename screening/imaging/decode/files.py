@@ -1,18 +1,18 @@
 """The frames of ordinary picture files, each with the turn that its EXIF orientation asks for."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from io import BytesIO
 
 import imagecodecs
 import numpy as np
 from PIL import ExifTags, Image
-from PIL.JpegImagePlugin import JpegImageFile
 from PIL.PngImagePlugin import PngImageFile
 from PIL.TiffImagePlugin import TiffImageFile
 
 from screening.errors import UnreadableImageError
 from screening.imaging.decode import jpeg_markers, limits
-from screening.imaging.decode.colour import check_channels, frame_of
+from screening.imaging.decode.colour import Hints, check_channels, frame_of
 from screening.imaging.decode.geometry import Frame, Turn
 from screening.imaging.decode.jpeg import decode_jpeg
 
@@ -22,7 +22,7 @@ _TIFF = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 
 def frames_in_file(data: bytes) -> Iterator[tuple[Frame, Turn]]:
     if data.startswith(jpeg_markers.START):
-        yield decode_jpeg(data), _jpeg_turn(data)
+        yield decode_jpeg(data, Hints(ybr=True)), _jpeg_turn(data)
     elif data.startswith(_PNG):
         yield _png_frame(data)
     elif data.startswith(_TIFF):
@@ -42,8 +42,12 @@ def _check(image: Image.Image) -> None:
 
 
 def _jpeg_turn(data: bytes) -> Turn:
-    with limits.decoding("JPEG file's EXIF block"), JpegImageFile(BytesIO(data)) as image:
-        return _turn(image)
+    """Read the EXIF orientation. Like a viewer, ignore a block that is damaged."""
+    exif = Image.Exif()
+    with suppress(UnreadableImageError), limits.decoding("EXIF block"):
+        exif.load(jpeg_markers.exif_block(data))
+        return Turn.from_exif(exif.get(ExifTags.Base.Orientation))
+    return Turn()
 
 
 def _png_frame(data: bytes) -> tuple[Frame, Turn]:
@@ -52,12 +56,11 @@ def _png_frame(data: bytes) -> tuple[Frame, Turn]:
         # libpng keeps 16 bits and refuses short data, and Pillow does neither.
         samples = imagecodecs.png_decode(data)
         turn = _turn(image) if b"eXIf" in data else Turn()
-        return frame_of(samples[..., :3], 8 * samples.itemsize), turn
+        return frame_of(samples[..., :3], 8 * samples.itemsize, Hints()), turn
 
 
 def _tiff_frames(data: bytes) -> Iterator[tuple[Frame, Turn]]:
     with limits.decoding("TIFF file"), TiffImageFile(BytesIO(data)) as image:
-        limits.check_frames(image.n_frames)
         for page in range(image.n_frames):
             image.seek(page)
             is_thumbnail = image.tag_v2.get(ExifTags.Base.NewSubfileType, 0) & 1
@@ -70,6 +73,6 @@ def _tiff_page(data: bytes, image: TiffImageFile, page: int) -> tuple[Frame, Tur
     if image.mode.startswith("RGB") and 16 in image.tag_v2.get(ExifTags.Base.BitsPerSample, ()):
         samples = imagecodecs.tiff_decode(data, index=page)
         planar = image.tag_v2.get(ExifTags.Base.PlanarConfiguration) == 2
-        return frame_of(np.dstack(tuple(samples[:3])) if planar else samples[..., :3], 16), _turn(image)
+        return frame_of(np.dstack(tuple(samples[:3])) if planar else samples[..., :3], 16, Hints()), _turn(image)
     # Pillow turns a TIFF upright as it loads it.
-    return frame_of(np.asarray(image if image.mode == "RGB" else image.convert("RGB")), 8), Turn()
+    return frame_of(np.asarray(image if image.mode == "RGB" else image.convert("RGB")), 8, Hints()), Turn()

@@ -11,10 +11,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from screening.errors import UnreadableImageError
+from screening.imaging.decode.appearance import has_round_field
 from screening.imaging.photograph import Floats, Pixels
 
 SHORT_SIDE = 800
 MAX_ASPECT = 4
+_VISIBLY_OBLONG = 1.2
 
 Size = tuple[int, int]
 """Width and height."""
@@ -22,10 +24,13 @@ Size = tuple[int, int]
 
 @dataclass(frozen=True, eq=False)
 class Frame:
-    """8-bit RGB in the stored orientation, already shrunk by `shrink_factor(size)`."""
+    """One decoded picture: 8-bit RGB in the stored orientation."""
 
     pixels: Pixels
     size: Size
+    """As it is stored."""
+    factor: int = 1
+    """How many times smaller than stored the pixels are."""
     shift: float = 0
     """How far its pixels lie from the centres of their blocks, along both axes and in stored pixels."""
 
@@ -44,7 +49,7 @@ class Turn:
 
     @classmethod
     def from_patient_orientation(cls, directions: list[str]) -> "Turn":
-        """Upright is L\\F: x grows towards the patient's left, y towards the feet. Other planes say nothing."""
+        """Read DICOM's Patient Orientation, in which upright is L\\F. Other planes say nothing."""
         along = "".join(direction[:1].upper() for direction in directions)
         if len(directions) != 2 or not (set(along) & set("LR") and set(along) & set("HF")):
             return cls()
@@ -60,7 +65,7 @@ class Turn:
         return np.ascontiguousarray(turned)
 
     def map(self, size: Size) -> Floats:
-        """From the turned picture to the unturned one, whose size is given."""
+        """Return the map from the turned picture to the unturned one, whose size is given."""
         matrix = np.eye(3)
         for axis, (mirror, length) in enumerate(zip((self.mirror_x, self.mirror_y), self.size(size), strict=True)):
             if mirror:
@@ -73,34 +78,37 @@ def size_of(pixels: NDArray[Any]) -> Size:
 
 
 def scaling(x: float, y: float) -> Floats:
-    """From a picture whose pixels each cover x by y old ones."""
+    """Return the map from a picture whose pixels each cover x by y old ones."""
     return np.array([[x, 0, (x - 1) / 2], [0, y, (y - 1) / 2], [0, 0, 1]])
 
 
-def shrink_factor(size: Size) -> int:
-    """The largest power of two that leaves the short side at least SHORT_SIDE."""
-    return 1 << max((min(size) // SHORT_SIDE).bit_length() - 1, 0)
+def shrink_factor(size: Size, full_size: bool = False) -> int:
+    """Return the largest power of two that leaves the short side at least SHORT_SIDE, or 1 for `full_size`."""
+    return 1 if full_size else 1 << max((min(size) // SHORT_SIDE).bit_length() - 1, 0)
 
 
-def shrink(samples: NDArray[Any]) -> NDArray[Any]:
+def shrink(samples: NDArray[Any], factor: int) -> NDArray[Any]:
     """Average whole blocks. The few rows and columns that fill no block are dropped, so that the map stays exact."""
-    width, height = size_of(samples)
-    factor = shrink_factor((width, height))
     if factor == 1:
         return samples
+    width, height = size_of(samples)
     whole = samples[: height - height % factor, : width - width % factor]
     return cv2.resize(whole, (width // factor, height // factor), interpolation=cv2.INTER_AREA)
 
 
-def upright(frame: Frame, turn: Turn, aspect: float = 1.0) -> tuple[Pixels, Floats]:
-    """Upright square pixels, and their map to the frame at its full size. `aspect` is a pixel's height over width."""
+def upright(frame: Frame, turn: Turn, aspect: float = 1.0, full_size: bool = False) -> tuple[Pixels, Floats]:
+    """Return upright square pixels, and their map to the stored frame. `aspect` is a pixel's height over its width."""
+    # Some writers give the picture's shape for the pixel's. A field that is round as stored needs no stretching.
+    if not 1 / _VISIBLY_OBLONG < aspect < _VISIBLY_OBLONG and has_round_field(frame.pixels):
+        aspect = 1.0
     if not 1 / MAX_ASPECT <= aspect <= MAX_ASPECT:
         raise UnreadableImageError(f"The header gives pixels a shape beyond {MAX_ASPECT} to 1, which cannot be right.")
     pixels, (width, height) = frame.pixels, size_of(frame.pixels)
-    to_frame = scaling(*[shrink_factor(frame.size)] * 2)
+    to_frame = scaling(frame.factor, frame.factor)
     to_frame[:2, 2] += frame.shift
     square = round(width * max(1 / aspect, 1)), round(height * max(aspect, 1))
     if square != (width, height):
-        pixels = shrink(cv2.resize(pixels, square, interpolation=cv2.INTER_CUBIC))
-        to_frame = to_frame @ scaling(width / square[0], height / square[1]) @ scaling(*[shrink_factor(square)] * 2)
+        factor = shrink_factor(square, full_size)
+        pixels = shrink(cv2.resize(pixels, square, interpolation=cv2.INTER_CUBIC), factor)
+        to_frame = to_frame @ scaling(width / square[0], height / square[1]) @ scaling(factor, factor)
     return turn.pixels(pixels), to_frame @ turn.map(size_of(pixels))

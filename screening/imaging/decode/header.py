@@ -1,7 +1,6 @@
 """Tolerant reading of a DICOM header: a missing or malformed value counts as absent."""
 
 import math
-import re
 from collections.abc import MutableSequence
 from datetime import date
 from typing import Any
@@ -9,6 +8,7 @@ from typing import Any
 from pydicom import Dataset
 from pydicom.errors import BytesLengthException
 
+from screening.dates import dicom_date
 from screening.results import Eye, Identity
 
 _RIGHT = {"R", "RIGHT", "OD", "24028007", "G-A100"}
@@ -17,7 +17,7 @@ _BOTH = {"B", "BOTH", "OU", "51440002", "G-A102"}
 
 
 def values(dataset: Dataset, keyword: str) -> list[Any]:
-    """An attribute's values, or a sequence's items."""
+    """Return an attribute's values, or a sequence's items."""
     try:
         value = dataset.get(keyword)
     except (BytesLengthException, NotImplementedError, OSError, OverflowError, TypeError, ValueError):
@@ -32,7 +32,7 @@ def texts(dataset: Dataset, keyword: str) -> list[str]:
 
 
 def text(dataset: Dataset, keyword: str) -> str:
-    """A single value. A stray backslash in an ID must not make two patients one, so its parts are joined again."""
+    """Return a single value. Its parts are joined again, or a stray backslash could make two IDs one."""
     return "\\".join(texts(dataset, keyword))
 
 
@@ -50,11 +50,7 @@ def integer(dataset: Dataset, keyword: str, default: int = 0) -> int:
 
 
 def day(dataset: Dataset, keyword: str) -> date | None:
-    """A date, also in the old form with dots or with dashes."""
-    try:
-        return date.fromisoformat(re.sub(r"[.-]", "", text(dataset, keyword)))
-    except ValueError:
-        return None
+    return dicom_date(text(dataset, keyword))
 
 
 def items(dataset: Dataset, keyword: str) -> list[Dataset]:
@@ -62,12 +58,12 @@ def items(dataset: Dataset, keyword: str) -> list[Dataset]:
 
 
 def codes(dataset: Dataset, keyword: str) -> set[str]:
-    """A code sequence's values. SNOMED's old and new values cannot collide, so the scheme is not needed."""
+    """Return a code sequence's values. SNOMED's old and new ones cannot collide, so the scheme is left out."""
     return {text(item, "CodeValue") for item in items(dataset, keyword)} - {""}
 
 
 def identity_of(dataset: Dataset) -> Identity:
-    """Whose study an object belongs to. The name keeps DICOM's form, as in "Family^Given"."""
+    """Return whose study an object belongs to. The name keeps DICOM's form, as in "Family^Given"."""
     return Identity(
         patient_id=text(dataset, "PatientID"),
         issuer=text(dataset, "IssuerOfPatientID"),
@@ -81,7 +77,7 @@ def identity_of(dataset: Dataset) -> Identity:
 
 
 def eye_of(dataset: Dataset) -> Eye | None:
-    """The eye that the image, its series and its anatomy agree on. A conflict, both eyes or silence gives None."""
+    """Return the eye that the image, its series and its anatomy agree on; None for a conflict, both or silence."""
     claims = {text(dataset, "ImageLaterality").upper()}
     # A series may hold both eyes without casting doubt on its images.
     claims |= {text(dataset, "Laterality").upper()} - _BOTH
@@ -95,7 +91,7 @@ def eye_of(dataset: Dataset) -> Eye | None:
 
 
 def pixel_aspect(dataset: Dataset) -> float:
-    """A pixel's height over its width."""
+    """Return a pixel's height over its width."""
     for keyword in ("PixelSpacing", "ImagerPixelSpacing", "NominalScannedPixelSpacing", "PixelAspectRatio"):
         pair = numbers(dataset, keyword)
         if len(pair) == 2 and min(pair) > 0 and pair[0] != pair[1]:

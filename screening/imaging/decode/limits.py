@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from screening.errors import ScreeningError, SkippedImageError, UnreadableImageError
+from screening.errors import ScreeningError, UnreadableImageError
 
 MAX_BYTES = 400_000_000
 MAX_PIXELS = 64_000_000
@@ -23,11 +23,6 @@ def check_size(size: tuple[int, int]) -> None:
         raise UnreadableImageError(
             f"The picture has {width} by {height} pixels, over the limit of {MAX_PIXELS // 10**6} megapixels."
         )
-
-
-def check_frames(count: int) -> None:
-    if count > MAX_FRAMES:
-        raise SkippedImageError(f"A cine or stack of {count} frames; at most {MAX_FRAMES} frames are analysed.")
 
 
 def truncated(what: str) -> UnreadableImageError:

@@ -111,8 +111,39 @@ def without_markers(stream):
     return stream.replace(b"\x03R\x00G\x00B", b"\x03\x01\x00\x02\x00\x03", 1)
 
 
+def with_segment(stream, marker, body):
+    return stream[:2] + struct.pack(">BBH", 0xFF, marker, len(body) + 2) + body + stream[2:]
+
+
 def with_adobe(stream, transform):
-    return stream[:2] + b"\xff\xee\x00\x0eAdobe\x00\x64\x00\x00\x00\x00" + bytes([transform]) + stream[2:]
+    return with_segment(stream, 0xEE, b"Adobe\x00\x64\x00\x00\x00\x00" + bytes([transform]))
+
+
+def height_last(pixels):
+    """A JPEG that gives its height in a DNL segment."""
+    height, width = (length.to_bytes(2) for length in pixels.shape[:2])
+    return jpeg(pixels).replace(height + width, bytes(2) + width, 1)[:-2] + b"\xff\xdc\x00\x04" + height + b"\xff\xd9"
+
+
+def without_tables(stream):
+    """A JPEG that relies on the standard's Huffman tables, as a video grabber's does."""
+    return stream[: stream.index(b"\xff\xc4")] + stream[stream.index(b"\xff\xda") :]
+
+
+def unwrapped(source, cut):
+    """Drop the empty offset table (8 bytes) or all items (16) from before a single stream."""
+    result = dataset(small(), source.file_meta.TransferSyntaxUID, source.PixelData[cut:])
+    result.Rows, result.Columns, result.PhotometricInterpretation = source.Rows, source.Columns, "YBR_FULL_422"
+    return result
+
+
+def pillow_j2k(pixels, **options):
+    return compressed(pixels, uid.JPEG2000, saved(pixels, "JPEG2000", no_jp2=True, **options))
+
+
+def signed_j2k(samples):
+    stream = imagecodecs.jpeg2k_encode(samples.astype(np.int8), codecformat="j2k")
+    return compressed(samples.astype(np.uint8), uid.JPEG2000, stream, PixelRepresentation=1)
 
 
 def baseline(pixels, stream, label="YBR_FULL_422", **attributes):
@@ -180,6 +211,17 @@ EXACT = {
     "RGB labelled YBR_FULL": lambda p: dataset(p, PhotometricInterpretation="YBR_FULL"),
     "RGB labelled YBR_FULL_422": lambda p: dataset(p, PhotometricInterpretation="YBR_FULL_422"),
     "RGB labelled as JPEG 2000's YBR_ICT": lambda p: dataset(p, PhotometricInterpretation="YBR_ICT"),
+    "planar labelled interleaved": lambda p: dataset(p, data=p.transpose(2, 0, 1).tobytes()),
+    "interleaved labelled planar": lambda p: dataset(p, PlanarConfiguration=1),
+    "padded to a block": lambda p: dataset(p, data=p.tobytes() + bytes(3312)),
+    "padded by over a frame": lambda p: dataset(p, data=p.tobytes() + b"\xff" * (p.size + 100)),
+    "padded with junk": lambda p: dataset(p, data=p.tobytes() + bytes(range(250)) * 5),
+    "said to be signed": lambda p: dataset(p, PixelRepresentation=1),
+    "said to have 24 bits": lambda p: dataset(p, BitsAllocated=24, BitsStored=24),
+    "said to have 7 bits": lambda p: dataset(p, BitsStored=7),
+    "said to have one sample": lambda p: dataset(p, SamplesPerPixel=1),
+    "said to be monochrome": lambda p: dataset(p, PhotometricInterpretation="MONOCHROME2"),
+    "the picture's shape given for the pixel's": lambda p: dataset(p, PixelAspectRatio=[3, 4]),
     "12 bit": lambda p: dataset(deep(p, 12), BitsStored=12),
     "12 bit with junk above": lambda p: dataset(deep(p, 12) | 0xA000, BitsStored=12),
     "12 bit at the top of 16": lambda p: dataset(deep(p, 12) << 4, BitsStored=12, HighBit=15),
@@ -200,6 +242,14 @@ EXACT = {
     "JPEG 2000 without a transform": lambda p: j2k(p, "RGB", transform=False),
     "JPEG 2000 12 bit": lambda p: j2k(deep(p, 12), "YBR_RCT", 12),
     "JPEG 2000 in JP2 boxes": lambda p: j2k(p, "YBR_RCT", codec_format=1),
+    "JPEG 2000 in tiles and layers": lambda p: pillow_j2k(
+        p, tile_size=(64, 64), progression="RPCL", quality_layers=[40, 10, 0], num_resolutions=3, plt=True
+    ),
+    "JPEG 2000 away from the origin": lambda p: pillow_j2k(p, offset=(5, 3), tile_size=(4096, 4096)),
+    "JPEG 2000 with transparency": lambda p: pillow_j2k(np.dstack([p, np.full(p.shape[:2], 255, np.uint8)])),
+    "JPEG 2000 centred on zero": lambda p: signed_j2k(p.astype(int) - 128),
+    "JPEG 2000 wrapped around": signed_j2k,
+    "JPEG-LS with a SPIFF header": lambda p: compressed(p, uid.JPEGLSLossless, imagecodecs.jpegls_encode(p)),
     "HTJ2K": lambda p: compressed(p, uid.HTJ2KLossless, imagecodecs.htj2k_encode(p, reversible=True)),
     "RLE": lambda p: dcmtk(dataset(p), "dcmcrle"),
     "RLE 16 bit": lambda p: dcmtk(dataset(deep(p, 16)), "dcmcrle"),
@@ -229,6 +279,15 @@ CLOSE = {
     "JPEG labelled planar": lambda p: baseline(p, jpeg(p), PlanarConfiguration=1),
     "JPEG labelled as JPEG 2000": lambda p: compressed(p, uid.JPEG2000, jpeg(p)),
     "JPEG with Rows and Columns swapped": lambda p: baseline(p, jpeg(p), Rows=p.shape[1], Columns=p.shape[0]),
+    "JPEG with a stale size": lambda p: baseline(p, jpeg(p), Rows=2 * p.shape[0], Columns=2 * p.shape[1]),
+    "JPEG with a rounded size": lambda p: baseline(p, jpeg(p), Columns=p.shape[1] + 8),
+    "JPEG said to be grey": lambda p: baseline(p, jpeg(p), "MONOCHROME2", SamplesPerPixel=1),
+    "JPEG with its height last": lambda p: baseline(p, height_last(p)),
+    "JPEG without Huffman tables": lambda p: baseline(p, without_tables(jpeg(p))),
+    "JPEG with a short JFIF segment": lambda p: baseline(p, with_segment(jpeg(p), 0xE0, b"JFIF")),
+    "JPEG that starts twice": lambda p: baseline(p, b"\xff\xd8" + jpeg(p)),
+    "JPEG with fill bytes": lambda p: baseline(p, jpeg(p).replace(b"\xff\xda", b"\xff\xff\xff\xda")),
+    "JPEG without an offset table": lambda p: unwrapped(baseline(p, jpeg(p)), 8),
     "JPEG lossless YBR": lambda p: dcmtk(dataset(ybr(p), PhotometricInterpretation="YBR_FULL"), "dcmcjpeg", "+e1"),
     "JPEG lossless YBR labelled RGB": lambda p: compressed(p, uid.JPEGLosslessSV1, lossless(ybr(p))),
     "JPEG-LS near lossless": lambda p: jls(p, 2, lossy_error=1),

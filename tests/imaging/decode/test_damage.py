@@ -25,6 +25,7 @@ from tests.imaging.decode.encodings import (
 )
 
 END = b"\xff\xd9"
+JUNK = np.random.default_rng(0).integers(0, 255, 90_000, np.uint8).tobytes()
 COMPRESSED = [
     "JPEG baseline",
     "JPEG baseline 4:4:4",
@@ -53,13 +54,31 @@ def holding(name, stream):
 
 
 @pytest.mark.parametrize("name", COMPRESSED)
-@pytest.mark.parametrize("ending", [b"", END])
-def test_a_truncated_stream_is_an_error_even_with_an_end_marker(name, ending):
+@pytest.mark.parametrize("ending", [b"", END, b"\0", bytes(50_000), bytes(50_000) + END, b" " * 50_002, JUNK], ids=len)
+def test_a_truncated_stream_is_an_error_however_it_is_closed(name, ending):
     stream = stream_of(name)
     assert photographs_of(holding(name, stream))
     for share in (0.02, 0.15, 0.3, 0.45, 0.6, 0.75, 0.9, 0.97):
         with pytest.raises(UnreadableImageError, match=r"truncated|damaged"):
             photographs_of(holding(name, stream[: int(share * len(stream))] + ending))
+
+
+@pytest.mark.parametrize("name", [name for name in COMPRESSED if name != "RLE"])
+@pytest.mark.parametrize("ending", [b"", b"\0", bytes(4000), b"\xff" * 7, b"\xff\xff" + END, bytes(300) + END], ids=len)
+def test_a_whole_stream_needs_no_end_marker_and_may_be_padded(name, ending):
+    stream = stream_of(name)
+    (whole,) = photographs_of(holding(name, stream))
+    assert np.array_equal(photographs_of(holding(name, stream[: stream.rindex(END)] + ending))[0].pixels, whole.pixels)
+
+
+def test_a_black_margin_that_is_coded_as_a_run_of_zeros_is_not_taken_for_padding():
+    streams = [jpeg(np.pad(small(), [(0, rows), (0, 0), (0, 0)]), optimize=True) for rows in range(800, 1100, 16)]
+    runs = [stream for stream in streams if stream.endswith(bytes(50) + END)] or [
+        stream[:-3] + b"\0" + END for stream in streams if stream[:-3].endswith(bytes(50))
+    ]
+    assert runs
+    for stream in runs:
+        assert read_photographs(stream)[0].stored_size == read_photographs(stream[:-2])[0].stored_size
 
 
 def test_truncation_is_seen_when_the_decoder_also_shrinks():
@@ -164,10 +183,12 @@ def test_a_png_whose_data_ends_neatly_but_early():
         (lambda p: dataset(p, data=p.tobytes()[:-2]), "truncated"),
         (lambda p: dataset(p, data=b""), "no pixel data"),
         (lambda p: dataset(p, Columns=160), "longer than its header"),
-        (lambda p: dataset(p, PixelRepresentation=1), "unsigned"),
+        (lambda p: dataset(p, Columns=167), "longer than its header"),
+        (lambda p: dataset(p, Rows=100), "longer than its header"),
+        (lambda p: dataset(p, data=np.pad(p.reshape(144, -1), [(0, 0), (0, 1)]).tobytes()), "longer than its header"),
         (lambda p: dataset(p.astype(np.uint32)), "8 or 16-bit"),
         (lambda p: dataset(p, SamplesPerPixel=4), "4 samples"),
-        (lambda p: dataset(p, PixelSpacing=[1, 1000]), "shape"),
+        (lambda p: dataset(p[:, 40:120], PixelSpacing=[1, 1000]), "shape"),
         (lambda p: baseline(p, jpeg(p), Rows=200), "size of the compressed picture"),
         (lambda p: compressed(p, uid.JPEG2000, stream_of("JPEG 2000 reversible")[::-1]), "scrambled"),
         (lambda p: compressed(p, uid.JPEG2000MC, b"something else"), "not supported .JPEG 2000 Part 2"),

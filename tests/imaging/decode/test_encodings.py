@@ -12,7 +12,7 @@ from pydicom.data import get_testdata_file
 from pydicom.pixels import apply_color_lut
 
 from screening.errors import SkippedImageError, UnreadableImageError
-from screening.imaging.decode import photographs_of, read_photographs
+from screening.imaging.decode import geometry, photographs_of, read_photographs
 from screening.imaging.decode.pixel_data import frames_of
 from tests.imaging.decode.encodings import (
     ENCODINGS,
@@ -27,6 +27,7 @@ from tests.imaging.decode.encodings import (
     jpeg,
     saved,
     small,
+    with_segment,
 )
 from tests.support.needs import data_folder
 
@@ -69,6 +70,7 @@ def test_a_bright_photograph_beside_a_grey_panel_is_colour():
 
 FILES = {
     "JPEG": lambda p: jpeg(p, subsampling=0),
+    "JPEG with a damaged EXIF block": lambda p: with_segment(jpeg(p, subsampling=0), 0xE1, b"Exif\0\0nonsense"),
     "PNG": lambda p: saved(p, "PNG"),
     "PNG with alpha": lambda p: saved(np.dstack([p, np.full(p.shape[:2], 255, np.uint8)]), "PNG"),
     "PNG 16 bit": lambda p: imagecodecs.png_encode(deep(p, 16)),
@@ -162,6 +164,32 @@ def test_each_frame_is_a_photograph_and_none_may_be_missing(encode):
 def test_a_grey_frame_among_colour_ones_is_left_out():
     grey = np.repeat(small()[..., 1:2], 3, axis=2)
     assert [photograph.frame for photograph in photographs_of(native_frames(grey, small()))] == [2]
+
+
+@pytest.mark.parametrize("encode", [native_frames, jpeg_frames])
+def test_nine_colour_frames_are_an_error_and_a_grey_stack_is_skipped(encode):
+    grey = np.repeat(small()[..., 1:2], 3, axis=2)
+    assert len(photographs_of(encode(*[small()] * 8))) == 8
+    with pytest.raises(UnreadableImageError, match="limit of 8 frames"):
+        photographs_of(encode(*[grey] * 8, small()))
+    with pytest.raises(SkippedImageError, match="grey"):
+        photographs_of(encode(*[grey] * 20))
+
+
+def test_frames_without_end_markers_are_told_apart():
+    frames = small(), small()[::-1].copy()
+    source = compressed(small(), uid.JPEGBaseline8Bit, *(jpeg(frame)[:-2] for frame in frames))
+    assert max(map(error, photographs_of(source), frames)) < 2.5
+
+
+@pytest.mark.parametrize("name", ["explicit little endian", "JPEG baseline", "JPEG 2000 reversible"])
+def test_a_viewer_gets_the_full_size(name, monkeypatch):
+    monkeypatch.setattr(geometry, "SHORT_SIDE", 64)
+    source = ENCODINGS[name](small())
+    assert len(photographs_of(source)[0].pixels) == 72
+    (photograph,) = photographs_of(source, full_size=True)
+    assert error(photograph, small()) < 2.5
+    assert np.array_equal(photograph.to_stored, np.eye(2, 3))
 
 
 def test_each_page_of_a_tiff_is_a_photograph():

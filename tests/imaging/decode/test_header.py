@@ -139,34 +139,60 @@ def kind(value):
     return {"ImageType": ["ORIGINAL", "PRIMARY", "", value]}
 
 
+CLAIMS = [
+    (kind("INFRARED"), "infrared"),
+    (kind("REDFREE"), "red-free"),
+    (kind("RED FREE"), "red-free"),
+    (kind("FA"), "angiogram"),
+    (kind("ICG"), "angiogram"),
+    (kind("AUTOFLUORESCENCE"), "autofluorescence"),
+    ({"ContrastBolusAgent": "Fluorescein 10%"}, "angiogram"),
+    ({"ContrastBolusAgentSequence": coded(codes.SCT.Fluorescein.value)}, "angiogram"),
+    ({"AcquisitionDeviceTypeCodeSequence": coded(codes.SCT.ExternalCamera.value)}, "front part"),
+    ({"AcquisitionDeviceTypeCodeSequence": coded("A-2B201", "SRT")}, "slit lamp"),
+    ({"AcquisitionDeviceTypeCodeSequence": coded("392012008"), "Modality": "OPT"}, "OCT"),
+    ({"AnatomicRegionSequence": coded(codes.SCT.Cornea.value)}, "front part"),
+    ({"AnatomicRegionSequence": coded("T-AA810", "SRT")}, "front part"),
+    ({"SOPClassUID": uid.SecondaryCaptureImageStorage, "Modality": "OPT"}, "OCT"),
+]
+LOOKALIKES = [
+    ({"ImageType": ["DERIVED", "PRIMARY", "MONTAGE", "COLOR"]}, "montage"),
+    ({"Manufacturer": "Optos plc"}, "wide-field"),
+    ({"SamplesPerPixelUsed": 2}, "false-colour"),
+    (kind("MULTICOLOR"), "false-colour"),
+]
+
+
+@pytest.mark.parametrize(("attributes", "reason"), CLAIMS + LOOKALIKES)
+def test_a_header_skips_other_pictures_but_no_colour_photograph(attributes, reason):
+    green = small()[..., 1:2]
+    one_sample = dataset(green, SamplesPerPixel=1, PhotometricInterpretation="MONOCHROME2", **attributes)
+    tinted = [dataset((green * np.array(tint)).astype(np.uint8), **attributes) for tint in ((1, 1, 1), (0.5, 1, 0.7))]
+    for source in (one_sample, *tinted):
+        with pytest.raises(SkippedImageError, match=reason):
+            read_photographs(file_of(source))
+    assert np.array_equal(photographs_of(dataset(small(), **attributes))[0].pixels, small())
+
+
+@pytest.mark.parametrize(("attributes", "reason"), LOOKALIKES)
+def test_kinds_with_a_fundus_colours_are_told_by_their_outline(attributes, reason):
+    square, montage = small()[30:110, 40:120], np.hstack([small()[:, :140], small()[:, 30:]])
+    for pixels in (square, montage):
+        with pytest.raises(SkippedImageError, match=reason):
+            photographs_of(dataset(pixels, **attributes))
+
+
 @pytest.mark.parametrize(
     ("attributes", "reason"),
     [
-        (kind("INFRARED"), "infrared"),
-        (kind("REDFREE"), "red-free"),
-        (kind("RED FREE"), "red-free"),
-        (kind("FA"), "angiogram"),
-        (kind("ICG"), "angiogram"),
-        (kind("AUTOFLUORESCENCE"), "autofluorescence"),
-        ({"ImageType": ["DERIVED", "PRIMARY", "MONTAGE", "COLOR"]}, "montage"),
-        ({"ContrastBolusAgent": "Fluorescein 10%"}, "angiogram"),
-        ({"ContrastBolusAgentSequence": coded(codes.SCT.Fluorescein.value)}, "angiogram"),
-        ({"AcquisitionDeviceTypeCodeSequence": coded(codes.SCT.ExternalCamera.value)}, "front part"),
-        ({"AcquisitionDeviceTypeCodeSequence": coded("A-2B201", "SRT")}, "slit lamp"),
-        ({"AnatomicRegionSequence": coded(codes.SCT.Cornea.value)}, "front part"),
-        ({"AnatomicRegionSequence": coded("T-AA810", "SRT")}, "front part"),
         ({"SOPClassUID": uid.WideFieldOphthalmicPhotographyStereographicProjectionImageStorage}, "wide-field"),
         ({"HorizontalFieldOfView": 133.0}, "wide-field"),
-        ({"Manufacturer": "Optos plc"}, "wide-field"),
-        ({"SamplesPerPixelUsed": 2}, "false-colour"),
         ({"SOPClassUID": uid.OphthalmicTomographyImageStorage}, "OCT"),
-        ({"SOPClassUID": uid.SecondaryCaptureImageStorage, "Modality": "OPT"}, "OCT"),
         ({"SOPClassUID": uid.SegmentationStorage}, "Segmentation"),
         ({"SamplesPerPixel": 1, "PhotometricInterpretation": "MONOCHROME2"}, "grey"),
-        ({"NumberOfFrames": 9}, "cine or stack of 9 frames; at most 8"),
     ],
 )
-def test_other_pictures_are_skipped_with_a_reason(attributes, reason):
+def test_what_pixels_cannot_refute_is_skipped_by_the_header(attributes, reason):
     with pytest.raises(SkippedImageError, match=reason):
         read_photographs(file_of(dataset(small(), **attributes)))
 
@@ -175,6 +201,7 @@ def test_other_pictures_are_skipped_with_a_reason(attributes, reason):
     "attributes",
     [
         kind("COLOR"),
+        {"HorizontalFieldOfView": 450.0},
         {"SOPClassUID": uid.VLPhotographicImageStorage, "Modality": "XC"},
         {"HorizontalFieldOfView": 60.0, "ContrastBolusAgent": "NONE", "ContrastBolusAgentSequence": []},
         {"AcquisitionDeviceTypeCodeSequence": coded("A-00E8A", "SRT"), "AnatomicRegionSequence": coded("T-AA610")},
