@@ -37,10 +37,14 @@ def has_fundus_colours(pixels: Pixels) -> bool:
     return bool(np.sum((red > blue + 4) & (red > 0.9 * green) & (green > 4)) > 0.6 * len(red))
 
 
-def has_round_field(pixels: Pixels) -> bool:
-    """Whether the picture is a circle on black, as a fundus camera's is. The frame may cut the circle."""
-    step = max(min(pixels.shape[:2]) // 128, 1)
-    lit = (pixels[::step, ::step].max(axis=2) > _LIT // 2).astype(np.uint8)
+def has_round_field(pixels: Pixels, aspect: float = 1.0) -> bool:
+    """Whether the picture is a circle on black, as a fundus camera's is. The frame may cut the circle.
+
+    `aspect` is a pixel's height over its width.
+    """
+    width, height = pixels.shape[1], pixels.shape[0] * aspect
+    size = [max(round(160 * length / max(width, height)), 1) for length in (width, height)]
+    lit = (cv2.resize(pixels, size, interpolation=cv2.INTER_NEAREST).max(axis=2) > _LIT // 2).astype(np.uint8)
     # Labels and the camera's notch would widen the circle.
     lit = np.asarray(cv2.morphologyEx(lit, cv2.MORPH_OPEN, np.ones((7, 7), np.uint8)))
     contours = cv2.findContours(lit, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)[0]

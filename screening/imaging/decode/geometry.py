@@ -16,7 +16,7 @@ from screening.imaging.photograph import Floats, Pixels
 
 SHORT_SIDE = 800
 MAX_ASPECT = 4
-_VISIBLY_OBLONG = 1.2
+_VISIBLY_OBLONG = 1.3
 
 Size = tuple[int, int]
 """Width and height."""
@@ -98,8 +98,9 @@ def shrink(samples: NDArray[Any], factor: int) -> NDArray[Any]:
 
 def upright(frame: Frame, turn: Turn, aspect: float = 1.0, full_size: bool = False) -> tuple[Pixels, Floats]:
     """Return upright square pixels, and their map to the stored frame. `aspect` is a pixel's height over its width."""
-    # Some writers give the picture's shape for the pixel's. A field that is round as stored needs no stretching.
-    if not 1 / _VISIBLY_OBLONG < aspect < _VISIBLY_OBLONG and has_round_field(frame.pixels):
+    # Some writers give the picture's shape for the pixel's. Stretching must not make a round field oval.
+    oblong = max(aspect, 1 / aspect) > _VISIBLY_OBLONG
+    if oblong and has_round_field(frame.pixels) and not has_round_field(frame.pixels, np.clip(aspect, 0.5, 2)):
         aspect = 1.0
     if not 1 / MAX_ASPECT <= aspect <= MAX_ASPECT:
         raise UnreadableImageError(f"The header gives pixels a shape beyond {MAX_ASPECT} to 1, which cannot be right.")

@@ -90,6 +90,12 @@ def eye_of(dataset: Dataset) -> Eye | None:
     return Eye.RIGHT if right else Eye.LEFT
 
 
+def camera_of(dataset: Dataset) -> str:
+    """Return the name by which results are grouped by camera: its station, model and serial number."""
+    parts = (text(dataset, keyword) for keyword in ("StationName", "ManufacturerModelName", "DeviceSerialNumber"))
+    return " ".join(filter(None, parts)) or "unnamed"
+
+
 def pixel_aspect(dataset: Dataset) -> float:
     """Return a pixel's height over its width."""
     for keyword in ("PixelSpacing", "ImagerPixelSpacing", "NominalScannedPixelSpacing", "PixelAspectRatio"):

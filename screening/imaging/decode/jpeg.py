@@ -66,28 +66,35 @@ def _jpeg_ls_samples(stream: JpegStream) -> NDArray[Any]:
 def _whole_samples(stream: JpegStream, factor: int) -> NDArray[Any]:
     """Decode a stream, and refuse it if the coded data stops before the picture does.
 
-    libjpeg hides that: it paints what is missing mid-grey, and takes padding for coded data. So a doubtful stream is
-    decoded again with filler after it. A whole stream never reaches the filler, and a cut one comes out different.
+    libjpeg hides that: it paints what is missing mid-grey, and takes padding for coded data.
     """
-    coded, samples = stream.coded, _samples(stream.coded, stream, factor)
-    own = min(_unpadded(coded) + _OWN_REPEATS, len(coded))
+    samples = _samples(stream.coded, stream, factor)
+    padded = _unpadded(stream.coded) + _OWN_REPEATS < len(stream.coded) - 1
     grey_corner = np.all(samples[-1, -1] == 1 << (stream.bits - 1))
-    if stream.ended and stream.scans == 1 and own == len(coded) and not grey_corner:
+    if stream.ended and stream.scans == 1 and not padded and not grey_corner:
         return samples
+    # The last of several scans holds detail that only shows at full size.
+    exact = factor > 1 and stream.scans > 1 and not stream.ended
+    if _is_whole(stream, _samples(stream.coded, stream, 1), 1) if exact else _is_whole(stream, samples, factor):
+        return samples
+    raise limits.truncated("JPEG stream")
+
+
+def _is_whole(stream: JpegStream, samples: NDArray[Any], factor: int) -> bool:
+    """Decode again with filler after the data. A whole stream never reaches it, and a cut one comes out different."""
 
     def suffices(length: int) -> bool:
-        return np.array_equal(samples, _samples(coded[:length] + _FILLER, stream, factor))
+        return np.array_equal(samples, _samples(stream.coded[:length] + _FILLER, stream, factor))
 
     def ends_at(length: int) -> bool:
         """Whether the picture takes up the data to about there. Other bytes after a cut would be left over."""
         return suffices(length) and not suffices(length - _SLACK)
 
-    if suffices(own) if stream.ended or stream.scans > 1 else ends_at(own):
-        return samples
+    own = min(_unpadded(stream.coded) + _OWN_REPEATS, len(stream.coded))
+    if suffices(own) if stream.ended else ends_at(own):
+        return True
     # A black margin can be coded as a long run of equal bytes too.
-    if own < len(coded) and ends_at(len(coded)):
-        return samples
-    raise limits.truncated("JPEG stream")
+    return own < len(stream.coded) and ends_at(len(stream.coded))
 
 
 def _samples(coded: bytes, stream: JpegStream, factor: int) -> NDArray[Any]:

@@ -13,7 +13,7 @@ from screening.imaging.decode.appearance import is_grey
 from screening.imaging.decode.dataset import is_dicom, read_dataset
 from screening.imaging.decode.files import frames_in_file
 from screening.imaging.decode.geometry import Turn, upright
-from screening.imaging.decode.header import eye_of, pixel_aspect, texts
+from screening.imaging.decode.header import camera_of, eye_of, pixel_aspect, texts
 from screening.imaging.decode.kinds import Kind, check_kind, claimed_kinds, refutes
 from screening.imaging.decode.pixel_data import frames_of
 from screening.imaging.photograph import Photograph
@@ -57,7 +57,7 @@ def _from_dataset(dataset: Dataset, full_size: bool) -> Iterator[Photograph]:
     turn = Turn.from_patient_orientation(texts(dataset, "PatientOrientation"))
     for number, frame in enumerate(frames_of(dataset, full_size), start=1):
         pixels, to_stored = upright(frame, turn, pixel_aspect(dataset), full_size)
-        yield Photograph(pixels, frame.size, to_stored[:2], eye_of(dataset), number)
+        yield Photograph(pixels, frame.size, to_stored[:2], eye_of(dataset), number, camera=camera_of(dataset))
 
 
 def _from_file(data: bytes) -> Iterator[Photograph]:

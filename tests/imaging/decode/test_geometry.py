@@ -163,7 +163,10 @@ def test_the_map_says_where_every_pixel_came_from(width, height, aspect, orienta
     ramp = np.dstack([2 * columns, 2 * rows, 0 * rows]).astype(np.uint8)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(geometry, "SHORT_SIDE", 24)
-        pixels, to_frame = upright(Frame(shrink(ramp), (width, height)), Turn.from_exif(orientation), aspect)
+        factor = shrink_factor((width, height))
+        pixels, to_frame = upright(
+            Frame(shrink(ramp, factor), (width, height), factor), Turn.from_exif(orientation), aspect
+        )
     y, x = np.indices(pixels.shape[:2])
     expected = np.dstack([x, y, np.ones_like(x)]) @ to_frame[:2].T
     assert (pixels[..., :2] / 2 - expected)[4:-4, 4:-4].mean(axis=(0, 1)) == pytest.approx([0, 0], abs=0.3)
