@@ -30,6 +30,10 @@ class DatabaseOutageError(DatabaseError):
     """The database is unreachable, locked or full."""
 
 
+class BusyError(ScreeningError):
+    """Another run or erasure holds the site."""
+
+
 class Database:
     """Short transactions, whose errors name their cause and none of their values."""
 
@@ -97,16 +101,16 @@ class Database:
         _claim(self.folder)
 
     @contextmanager
-    def exclusively(self) -> Iterator[None]:
+    def exclusively(self, wait_s: float = 0) -> Iterator[None]:
         """Be the only run or erasure, on an up-to-date schema. The locks die with the process."""
         with ExitStack() as stack:
             try:
                 _claim(self.folder)
-                stack.enter_context(FileLock(self.folder / "run.lock", timeout=0))
+                stack.enter_context(FileLock(self.folder / "run.lock", timeout=wait_s))
                 if not self.is_sqlite:
-                    self._lock_server(stack)
+                    self._lock_server(stack, wait_s)
             except Timeout:
-                raise ScreeningError("Another run is in progress on this site. Let it finish first.") from None
+                raise BusyError("Another run is in progress on this site. Let it finish first.") from None
             except OSError as error:
                 raise ScreeningError(f"data_dir {self.folder} cannot be used: {error.strerror}.") from None
             if not self.is_current():
@@ -116,7 +120,7 @@ class Database:
                     upgrade(connection)
             yield
 
-    def _lock_server(self, stack: ExitStack) -> None:
+    def _lock_server(self, stack: ExitStack, wait_s: float) -> None:
         """A second machine has its own data_dir, so the file lock does not see it."""
         with _plain_errors():
             connection = self.engine.execution_options(isolation_level="AUTOCOMMIT").connect()
@@ -124,7 +128,7 @@ class Database:
             stack.callback(connection.close)
             stack.callback(connection.invalidate)
             # The server frees the last holder's lock a moment after its connection has dropped.
-            deadline = time.monotonic() + _RELEASE_S
+            deadline = time.monotonic() + _RELEASE_S + wait_s
             while not connection.scalar(select(func.pg_try_advisory_lock(_ADVISORY_LOCK))):
                 if time.monotonic() > deadline:
                     raise Timeout("database")
