@@ -13,6 +13,7 @@ from joblib import cpu_count
 
 from screening.analysis.files import Analyses, FileResult, ImageFile, analyze_files
 from screening.analysis.study import judge_study
+from screening.files import PRIVATE_FOLDER, write_file
 from screening.imaging.outlines import draw_mask
 from screening.imaging.pictures import make_pictures
 from screening.networks.metadata import read_metadata
@@ -48,7 +49,8 @@ class OutputNames:
             number = self.numbers[_key(plain)] = self.numbers.get(_key(plain), 1) + 1
             path = plain.with_stem(f"{plain.stem}-{number}")
         self.taken.add(_key(path))
-        path.parent.mkdir(parents=True, exist_ok=True)
+        for folder in reversed(path.parents):
+            folder.mkdir(PRIVATE_FOLDER, exist_ok=True)
         return path
 
     def _plain(self, file: ImageFile) -> Path:
@@ -62,7 +64,7 @@ def _key(path: Path) -> str:
 
 
 @dataclass(frozen=True)
-class Order:
+class AnalyzeOptions:
     """What is to be done with every file."""
 
     model: ModelSettings
@@ -74,8 +76,8 @@ class Order:
 
 
 @dataclass(frozen=True)
-class Output:
-    """What one file comes to. It holds no photograph, so it is cheap to pass between processes."""
+class FileOutput:
+    """One file's results, masks and report. It holds no photograph, so it is cheap to pass between processes."""
 
     file: ImageFile
     results: list[PhotographResult]
@@ -83,14 +85,14 @@ class Output:
     pdf: bytes | None = None
 
 
-def analyze_to_files(files: Sequence[ImageFile], order: Order) -> Iterator[dict[str, Any]]:
-    """A line for each frame of each file, in order, once its mask and report are written."""
-    model_hash = read_metadata(order.model.dir).hash
-    mask_names = OutputNames(order.masks, ".png", files) if order.masks else None
-    pdf_names = OutputNames(order.pdfs, ".pdf", files) if order.pdfs else None
+def analyze_to_files(files: Sequence[ImageFile], options: AnalyzeOptions) -> Iterator[dict[str, Any]]:
+    """Yield a line for each frame of each file, in order, once its mask and report are written."""
+    model_hash = read_metadata(options.model.dir).hash
+    mask_names = OutputNames(options.masks, ".png", files) if options.masks else None
+    pdf_names = OutputNames(options.pdfs, ".pdf", files) if options.pdfs else None
     workers = min(cpu_count(), len(files) // FILES_FOR_A_WORKER)
     with progress_bar("Analysing", len(files)) as advance:
-        for output in _in_workers(files, order, workers) if workers else _outputs(files, order):
+        for output in _in_workers(files, options, workers) if workers else _outputs(files, options):
             pdf = _write(pdf_names, output.file, output.pdf)
             for result, png in zip(output.results, output.masks, strict=True):
                 mask = _write(mask_names, output.file, png)
@@ -102,48 +104,51 @@ def _write(names: OutputNames | None, file: ImageFile, data: bytes | None) -> st
     if names is None or data is None:
         return None
     path = names.claim(file)
-    path.write_bytes(data)
+    write_file(path, data)
     return str(path)
 
 
-def _in_workers(files: Sequence[ImageFile], order: Order, workers: int) -> Iterator[Output]:
+def _in_workers(files: Sequence[ImageFile], options: AnalyzeOptions, workers: int) -> Iterator[FileOutput]:
     with WorkerPool(workers, RunSettings().stall_timeout_s) as pool:
-        running: deque[tuple[Sequence[ImageFile], Future[list[Output]]]] = deque()
+        running: deque[tuple[Sequence[ImageFile], Future[list[FileOutput]]]] = deque()
         taken = 0
         while running or taken < len(files):
             while taken < len(files) and len(running) < 2 * workers:
                 share = files[taken : taken + fair_share(len(files) - taken, _FILES_IN_A_TASK, 2 * workers)]
-                running.append((share, pool.submit(_task, share, order)))
+                running.append((share, pool.submit(_task, share, options)))
                 taken += len(share)
-            yield from _collect(pool, order, *running.popleft())
+            yield from _collect(pool, options, *running.popleft())
 
 
-def _collect(pool: WorkerPool, order: Order, files: Sequence[ImageFile], task: Future[list[Output]]) -> list[Output]:
-    """A file that kills its worker is an error of its own, and takes no other with it."""
+def _collect(
+    pool: WorkerPool, options: AnalyzeOptions, files: Sequence[ImageFile], task: Future[list[FileOutput]]
+) -> list[FileOutput]:
+    """Return a task's outputs. A file that kills its worker is an error of its own, and takes no other with it."""
     try:
         return task.result()
     except WorkerLostError as error:
         if not error.suspects:
             raise
         if len(files) == 1:
-            return [Output(files[0], [PhotographResult(Outcome.ERROR, (Reason("unreadable", str(error)),))], [None])]
-    singles = [([file], pool.submit(_task, [file], order)) for file in files]
-    return [output for single in singles for output in _collect(pool, order, *single)]
+            failure = PhotographResult(Outcome.ERROR, (Reason("unreadable", str(error)),))
+            return [FileOutput(files[0], [failure], [None])]
+    singles = [([file], pool.submit(_task, [file], options)) for file in files]
+    return [output for single in singles for output in _collect(pool, options, *single)]
 
 
-def _task(files: Sequence[ImageFile], order: Order) -> list[Output]:
+def _task(files: Sequence[ImageFile], options: AnalyzeOptions) -> list[FileOutput]:
     # First, so that a model that cannot be loaded is blamed on no file.
-    model.load_analyzer(order.model, order.rules)
+    model.load_analyzer(options.model, options.rules)
     heartbeat(range(len(files)))
-    return list(_outputs(files, order))
+    return list(_outputs(files, options))
 
 
-def _outputs(files: Sequence[ImageFile], order: Order) -> Iterator[Output]:
-    analyzer = model.load_analyzer(order.model, order.rules)
-    for frames in analyze_files(analyzer, files, order.view):
-        masks = [_mask(frame) if order.masks else None for frame in frames]
-        pdf = _report(analyzer, frames, order) if order.pdfs and frames[0].photograph else None
-        yield Output(frames[0].file, [frame.result for frame in frames], masks, pdf)
+def _outputs(files: Sequence[ImageFile], options: AnalyzeOptions) -> Iterator[FileOutput]:
+    analyzer = model.load_analyzer(options.model, options.rules)
+    for frames in analyze_files(analyzer, files, options.view):
+        masks = [_mask(frame) if options.masks else None for frame in frames]
+        pdf = _report(analyzer, frames, options) if options.pdfs and frames[0].photograph else None
+        yield FileOutput(frames[0].file, [frame.result for frame in frames], masks, pdf)
 
 
 def _mask(frame: FileResult) -> bytes | None:
@@ -160,6 +165,7 @@ def _line(file: ImageFile, result: PhotographResult) -> dict[str, Any]:
         "source": str(file.path),
         "frame": result.frame,
         "outcome": result.outcome,
+        "grade": result.grade,
         "reasons": [reason.text for reason in result.reasons],
         "reason_codes": [reason.code for reason in result.reasons],
         **{
@@ -175,20 +181,20 @@ def _line(file: ImageFile, result: PhotographResult) -> dict[str, Any]:
     }
 
 
-def _report(analyzer: Analyses, frames: Sequence[FileResult], order: Order) -> bytes:
+def _report(analyzer: Analyses, frames: Sequence[FileResult], options: AnalyzeOptions) -> bytes:
     from screening.report.content import StudyReport
     from screening.report.study import render_study_report
 
     results = [frame.result for frame in frames]
     report = StudyReport(
         Identity(),
-        judge_study(results, order.rules),
+        judge_study(results, options.rules),
         results,
         [make_pictures(frame.photograph, frame.result) if frame.photograph else None for frame in frames],
-        analyzer.thresholds,
+        results[0].thresholds or analyzer.thresholds,
         analyzer.model_name,
         analyzer.model_hash,
         datetime.now().astimezone(),
         source=frames[0].file.path.name,
     )
-    return render_study_report(report, order.report)
+    return render_study_report(report, options.report)

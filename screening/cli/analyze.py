@@ -23,17 +23,19 @@ def analyze(
     device: Device = None,
 ) -> None:
     """Analyse photographs in files or folders."""
-    from screening.admin.analyze import Order, analyze_to_files
+    from screening.admin.analyze import AnalyzeOptions, analyze_to_files
     from screening.analysis.files import find_images
     from screening.settings.analysis import ModelSettings
 
     show_log()
     files = find_images(paths, avoid=filter(None, (masks, pdf)))
-    order = Order(ModelSettings(dir=model and model.absolute(), device=device or "auto"), view, masks, pdf)
+    options = AnalyzeOptions(ModelSettings(dir=model and model.absolute(), device=device or "auto"), view, masks, pdf)
     if settings := optional_settings(config):
-        order = Order(settings.with_model(model, device).model, view, masks, pdf, settings.referral, settings.report)
+        options = AnalyzeOptions(
+            settings.with_model(model, device).model, view, masks, pdf, settings.referral, settings.report
+        )
     failed = False
-    for line in analyze_to_files(files, order):
+    for line in analyze_to_files(files, options):
         typer.echo(json.dumps(line) if as_json else _sentence(line))
         failed |= line["outcome"] == Outcome.ERROR
     raise typer.Exit(int(failed))
@@ -42,5 +44,6 @@ def analyze(
 def _sentence(line: dict[str, Any]) -> str:
     frame = f" (frame {line['frame']})" if (line["frame"] or 1) > 1 else ""
     outcome = "no glaucoma referral" if line["outcome"] == Outcome.NO_REFERRAL else line["outcome"]
+    grade = f", grade {line['grade']}" if line["grade"] else ""
     numbers = "" if line["vcdr"] is None else f", vCDR {line['vcdr']:.2f}, score {line['glaucoma_score']:.2f}"
-    return f"{typer.format_filename(line['source'])}{frame}: {outcome}{numbers}. {' '.join(line['reasons'])}"
+    return f"{typer.format_filename(line['source'])}{frame}: {outcome}{numbers}{grade}. {' '.join(line['reasons'])}"

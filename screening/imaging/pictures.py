@@ -1,7 +1,6 @@
 """The small JPEGs that the database keeps, so that a report needs no second look at the archive."""
 
 import json
-import math
 from dataclasses import dataclass
 from io import BytesIO
 from typing import Self
@@ -11,7 +10,7 @@ import numpy as np
 from PIL import Image
 
 from screening.imaging import outlines
-from screening.imaging.decode.geometry import scaling, size_of
+from screening.imaging.decode.geometry import scaling, shrink, size_of
 from screening.imaging.photograph import Floats, Photograph, Pixels
 from screening.results import Outline, PhotographResult
 
@@ -56,7 +55,7 @@ class Pictures:
     """The disc enlarged, if one was found."""
 
     def to_bytes(self) -> bytes:
-        """One line of JSON with each picture's length, size and map, and then the JPEGs."""
+        """Return one line of JSON with each picture's length, size and map, and then the JPEGs."""
         kept = [picture for picture in (self.overview, self.disc) if picture]
         index = json.dumps([[len(picture.jpeg), picture.size, picture.from_stored] for picture in kept])
         return b"".join([index.encode(), b"\n", *(picture.jpeg for picture in kept)])
@@ -69,24 +68,23 @@ class Pictures:
 
 
 def make_pictures(photograph: Photograph, result: PhotographResult) -> Pictures:
-    """Neither picture is enhanced: a reader must see what the model saw."""
+    """Return a photograph's overview and its disc. Neither is enhanced: a reader must see what the model saw."""
     return Pictures(_overview(photograph), _disc(photograph, result))
 
 
 def _overview(photograph: Photograph) -> Picture:
-    """The lit field, without the black margins that wide sensors add."""
+    """Return the lit field, without the black margins that wide sensors add."""
     step = max(min(photograph.pixels.shape[:2]) // 64, 1)
     lit = photograph.pixels[::step, ::step].max(axis=2) > 16
     (left, right), (top, bottom) = (_span(lit.mean(axis=axis) > 0.03, step) for axis in (0, 1))
     field = photograph.pixels[top:bottom, left:right]
-    # OpenCV averages whole blocks several times faster than fractions of them.
-    factor = math.ceil(max(field.shape[:2]) / OVERVIEW_SIDE)
-    width, height = (max(length // factor, 1) for length in size_of(field))
-    return _picture(photograph, field[: height * factor, : width * factor], (left, top), (width, height))
+    scale = min(OVERVIEW_SIDE / max(field.shape[:2]), 1)
+    width, height = (max(round(length * scale), 1) for length in size_of(field))
+    return _picture(photograph, field, (left, top), (width, height))
 
 
 def _span(lit: np.ndarray, step: int) -> tuple[int, int]:
-    """A picture that is mostly dark is kept whole, since the darkness is what there is to see."""
+    """Return where the lit part starts and ends. A mostly dark picture is kept whole, to show that it is dark."""
     places = np.flatnonzero(lit)
     if len(places) < 0.5 * len(lit):
         return 0, len(lit) * step
@@ -112,16 +110,20 @@ def _disc(photograph: Photograph, result: PhotographResult) -> Picture | None:
 
 def _picture(photograph: Photograph, cut: Pixels, corner: tuple[int, int], size: tuple[int, int]) -> Picture:
     """Resize a cut, whose top left pixel is at `corner` in the photograph's pixels."""
+    to_upright = np.eye(3)
+    # OpenCV halves several times faster than it averages by any other factor.
+    while min(cut.shape[1] // size[0], cut.shape[0] // size[1]) >= 2:
+        cut, to_upright = shrink(cut, 2), to_upright @ scaling(2, 2)
     width, height = size_of(cut)
-    pixels = cv2.resize(cut, size, interpolation=cv2.INTER_AREA if width > size[0] else cv2.INTER_CUBIC)
-    to_upright = scaling(width / size[0], height / size[1])
+    pixels = cv2.resize(cut, size, interpolation=cv2.INTER_LINEAR if width > size[0] else cv2.INTER_CUBIC)
+    to_upright = to_upright @ scaling(width / size[0], height / size[1])
     to_upright[:2, 2] += corner
     from_stored = np.linalg.inv(np.vstack([photograph.to_stored, [0, 0, 1]]) @ to_upright)
     return Picture(small_jpeg(Image.fromarray(pixels), MAX_JPEG_BYTES), size, tuple(from_stored[:2].ravel().tolist()))
 
 
 def small_jpeg(image: Image.Image, budget: int) -> bytes:
-    """The best quality that fits `budget` bytes. Only a very noisy picture needs a second try."""
+    """Encode at the best quality that fits `budget` bytes. Only a very noisy picture needs a second try."""
     for quality in (85, 70, 50, 30, 15, 5):
         buffer = BytesIO()
         image.save(buffer, "JPEG", quality=quality)

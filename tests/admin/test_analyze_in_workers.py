@@ -7,7 +7,7 @@ import skimage.data
 from PIL import Image
 
 from screening.admin import analyze
-from screening.admin.analyze import Order, analyze_to_files
+from screening.admin.analyze import AnalyzeOptions, analyze_to_files
 from screening.analysis.files import find_images
 from screening.errors import UsageError
 from screening.runtime.workers import WorkerPool
@@ -44,13 +44,16 @@ def test_workers_that_feed_one_device_process_give_the_same_lines_and_files(fold
     }.items():
         Image.fromarray(each).save(folder / name)
     (folder / "b.jpg").write_bytes((folder / "a.jpg").read_bytes()[:9000])
-    files, order = find_images([folder]), Order(ModelSettings(), masks=tmp_path / "masks", pdfs=tmp_path / "pdfs")
-    alone = list(analyze_to_files(files, order))
+    files = find_images([folder])
+    options = AnalyzeOptions(ModelSettings(), masks=tmp_path / "masks", pdfs=tmp_path / "pdfs")
+    alone = list(analyze_to_files(files, options))
+    written = [Path(line[key]) for line in alone for key in ("mask", "pdf") if line[key]]
+    assert {path.stat().st_mode & 0o027 for path in [*written, tmp_path / "masks", tmp_path / "pdfs"]} == {0}
     for line in (line for line in alone if line["mask"]):
         Path(line["mask"]).unlink()
 
     with_workers(monkeypatch, as_with_a_gpu)
-    shared = list(analyze_to_files(files, order))
+    shared = list(analyze_to_files(files, options))
     assert [line["outcome"] for line in shared] == [line["outcome"] for line in alone]
     assert [line["vcdr"] is None for line in shared] == [False, False, True, False, True]
     for ours, theirs in zip(shared, alone, strict=True):
@@ -64,8 +67,9 @@ def test_a_file_that_kills_its_worker_is_the_only_error(folder, monkeypatch):
     for number, kind in enumerate(kinds):
         (folder / f"{number}.jpg").write_bytes(picture(kind))
     with_workers(monkeypatch, with_colours)
-    lines = list(analyze_to_files(find_images([folder]), Order(ModelSettings())))
+    lines = list(analyze_to_files(find_images([folder]), AnalyzeOptions(ModelSettings())))
     assert [line["outcome"] for line in lines] == ["no_referral", "error", "refer", "no_referral", "ungradable"]
+    assert [line["grade"] for line in lines] == [None, None, "likely", None, None]
     assert "The worker died" in lines[1]["reasons"][0]
 
 
@@ -73,4 +77,4 @@ def test_a_wrong_device_is_blamed_on_no_file(folder, monkeypatch):
     (folder / "a.jpg").write_bytes(picture("healthy"))
     with_workers(monkeypatch)
     with pytest.raises(UsageError, match="no device"):
-        list(analyze_to_files(find_images([folder]), Order(ModelSettings(device="abacus"))))
+        list(analyze_to_files(find_images([folder]), AnalyzeOptions(ModelSettings(device="abacus"))))

@@ -105,7 +105,7 @@ def _end_of_tiles(data: bytes, position: int) -> int:
         position = position + length if length else max(data.rfind(_END), position + 1)
     tiles = math.ceil((right - left) / width) * math.ceil((bottom - top) / height)
     # Without its end marker, a stream must state how long it is, and must not have been filled up to that length.
-    filled = len(set(data[position - 16 : position - 1])) == 1 or len(set(data[position:].rstrip(b"\0"))) > 1
+    filled = len(set(data[position - 16 : position - 1])) == 1 or data[position:].strip(b"\0 " + _END)
     ended = data.startswith(_END, position) or (counted and position <= len(data) and not filled)
     if not ended or len(parts_left) < tiles or max(parts_left.values()) > 0:
         raise limits.truncated("JPEG 2000 stream")
