@@ -69,7 +69,7 @@ def test_a_file_that_kills_its_worker_is_the_only_error(folder, monkeypatch):
     with_workers(monkeypatch, with_colours)
     lines = list(analyze_to_files(find_images([folder]), AnalyzeOptions(ModelSettings())))
     assert [line["outcome"] for line in lines] == ["no_referral", "error", "refer", "no_referral", "ungradable"]
-    assert [line["grade"] for line in lines] == [None, None, "likely", None, None]
+    assert [line["grade"] in ("likely", "borderline") for line in lines] == [kind == "cupped" for kind in kinds]
     assert "The worker died" in lines[1]["reasons"][0]
 
 

@@ -10,11 +10,12 @@ from PIL import ExifTags, Image
 from PIL.PngImagePlugin import PngImageFile
 from PIL.TiffImagePlugin import TiffImageFile
 
-from screening.errors import UnreadableImageError
+from screening.errors import SkippedImageError, UnreadableImageError
 from screening.imaging.decode import jpeg_markers, limits
-from screening.imaging.decode.colour import Hints, check_channels, frame_of
+from screening.imaging.decode.colour import Hints, frame_of
 from screening.imaging.decode.geometry import Frame, Turn
 from screening.imaging.decode.jpeg import decode_jpeg
+from screening.imaging.decode.kinds import Kind
 
 _PNG = b"\x89PNG\r\n\x1a\n"
 _TIFF = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
@@ -35,10 +36,8 @@ def _turn(image: Image.Image) -> Turn:
     return Turn.from_exif(image.getexif().get(ExifTags.Base.Orientation))
 
 
-def _check(image: Image.Image) -> None:
-    limits.check_size(image.size)
-    if Image.getmodebase(image.mode) == "L":
-        check_channels(1)
+def _is_grey(image: Image.Image) -> bool:
+    return Image.getmodebase(image.mode) == "L"
 
 
 def _jpeg_turn(data: bytes) -> Turn:
@@ -52,7 +51,9 @@ def _jpeg_turn(data: bytes) -> Turn:
 
 def _png_frame(data: bytes) -> tuple[Frame, Turn]:
     with limits.decoding("PNG file"), PngImageFile(BytesIO(data)) as image:
-        _check(image)
+        limits.check_size(image.size)
+        if _is_grey(image):
+            raise SkippedImageError(Kind.GREY)
         # libpng keeps 16 bits and refuses short data, and Pillow does neither.
         samples = imagecodecs.png_decode(data)
         turn = _turn(image) if b"eXIf" in data else Turn()
@@ -61,15 +62,19 @@ def _png_frame(data: bytes) -> tuple[Frame, Turn]:
 
 def _tiff_frames(data: bytes) -> Iterator[tuple[Frame, Turn]]:
     with limits.decoding("TIFF file"), TiffImageFile(BytesIO(data)) as image:
+        found = False
         for page in range(image.n_frames):
             image.seek(page)
             is_thumbnail = image.tag_v2.get(ExifTags.Base.NewSubfileType, 0) & 1
-            if page == 0 or not is_thumbnail:
+            if (page == 0 or not is_thumbnail) and not _is_grey(image):
+                found = True
                 yield _tiff_page(data, image, page)
+        if not found:
+            raise SkippedImageError(Kind.GREY)
 
 
 def _tiff_page(data: bytes, image: TiffImageFile, page: int) -> tuple[Frame, Turn]:
-    _check(image)
+    limits.check_size(image.size)
     if image.mode.startswith("RGB") and 16 in image.tag_v2.get(ExifTags.Base.BitsPerSample, ()):
         samples = imagecodecs.tiff_decode(data, index=page)
         planar = image.tag_v2.get(ExifTags.Base.PlanarConfiguration) == 2

@@ -192,9 +192,10 @@ def test_a_viewer_gets_the_full_size(name, monkeypatch):
     assert np.array_equal(photograph.to_stored, np.eye(2, 3))
 
 
-def test_each_page_of_a_tiff_is_a_photograph():
+def test_each_colour_page_of_a_tiff_is_a_photograph():
     second = small()[:100].copy()
-    photographs = read_photographs(saved(small(), "TIFF", save_all=True, append_images=[Image.fromarray(second)]))
+    pages = [Image.fromarray(second[..., 1]), Image.fromarray(second)]
+    photographs = read_photographs(saved(small(), "TIFF", save_all=True, append_images=pages))
     assert list(map(error, photographs, [small(), second])) == [0, 0]
 
 
