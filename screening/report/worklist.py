@@ -1,10 +1,11 @@
 """The morning list on paper: two lines a patient, the most urgent first. See docs/morning-list.md."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date, datetime
 from enum import StrEnum, auto
 
+from screening.errors import UsageError
 from screening.report.layout import Colour, Text
 from screening.report.page import Page
 from screening.report.sheets import Band, Cell, Column, Sheets
@@ -83,8 +84,12 @@ class RunSummary:
 def render_worklist(
     sections: Sequence[WorklistSection], run: RunSummary, created: datetime, settings: ReportSettings
 ) -> bytes:
-    """Return the morning list as a PDF. Raises UsageError for a wrong file in `settings`."""
-    style = load_style(settings)
+    """Return the morning list as a PDF. Staff need it most when something is wrong, so it never waits for a logo."""
+    try:
+        style = load_style(settings)
+    except UsageError as error:
+        style = load_style(ReportSettings(site_name=settings.site_name, paper=settings.paper))
+        run = replace(run, problems=[*dict.fromkeys([*run.problems, str(error)])])
     say = style.say
     sheets = Sheets(style, f"{say('list_title')}, {style.day(created)}", created, say("list_foot"))
     sheets.write([*_warnings(style, run), *_counts(style, run)])

@@ -4,6 +4,7 @@ import tomllib
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 import pypdfium2 as pdfium
@@ -315,6 +316,11 @@ def test_a_site_sets_name_logo_wording_colours_and_paper(tmp_path):
     picture = page.render().to_pil()
     assert (picture.getpixel((60, 44)), picture.getpixel((550, 135))) == ((255, 255, 255), (0, 0, 255))
     assert_tidy(page)
+
+
+def test_a_wording_file_of_the_first_release_still_serves():
+    page = page_of(CASES["borderline"](), wording=Path(__file__).with_name("first-wording.toml"))
+    assert "a reader looks first" in text_of(page)
 
 
 def test_the_longest_allowed_wording_leaves_the_page_whole(tmp_path):

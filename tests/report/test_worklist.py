@@ -90,3 +90,8 @@ def test_a_killed_run_does_not_look_like_a_quiet_night():
 
 def test_entries_that_are_not_printed_are_counted():
     assert "499 more are in" in text_of(pages_of([WorklistSection(WorklistGroup.RETAKE, 500, [row(1)])])[0])
+
+
+def test_the_list_is_printed_without_a_logo_that_is_missing_and_says_so(tmp_path):
+    (page,) = pages_of([section(WorklistGroup.LIKELY, [row(1)])], logo=tmp_path / "gone.png", site_name="Test Clinic")
+    assert all(words in text_of(page) for words in ("Test Clinic", "Test, Patient 1", "administrator", "[report] logo"))
