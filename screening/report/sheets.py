@@ -45,7 +45,7 @@ class Sheets:
         self.page = Page(style)
         self._title, self._created, self._foot = title, created, foot
         self._count = 0
-        self._start()
+        self._room = self._start()
 
     def take(self, height: float) -> Box:
         """Return the next free box of this height, to draw in with `page`."""
@@ -60,7 +60,7 @@ class Sheets:
             return False
         self._end()
         self.page.turn()
-        self._start()
+        self._room = self._start()
         return True
 
     def write(self, paragraphs: Sequence[Text]) -> None:
@@ -121,10 +121,11 @@ class Sheets:
             self.page.put(block, place.x + place.width * column.align.value, box.y + 0.5, column.align)
         self.page.rule(box, box.bottom, width=0.3)
 
-    def _start(self) -> None:
+    def _start(self) -> Box:
+        """Begin a page, and return its free room."""
         self._count += 1
         box = self.page.box.inset(*MARGINS)
-        self._room = box.below(draw_letterhead(self.page, box, self._title)).above(box.bottom - _FOOT_HEIGHT)
+        return box.below(draw_letterhead(self.page, box, self._title)).above(box.bottom - _FOOT_HEIGHT)
 
     def _end(self) -> None:
         page, say, box = self.page, self.page.style.say, self.page.box.inset(*MARGINS)
