@@ -24,6 +24,8 @@ CROP_SHARE = 0.4
 class Detection:
     """What the detector finds on one thumbnail."""
 
+    field: Window
+    """What the thumbnail shows of the photograph."""
     disc: Window
     """One disc diameter wide, in the photograph's pixels."""
     confidence: float
@@ -70,5 +72,5 @@ def detect(networks: Networks, thumbnails: Sequence[Crop]) -> list[Detection]:
     ):
         x, y = field.to_picture(np.array([x, y]))
         diameter = float(np.clip(np.exp(log_diameter), 0.05, 2.5)) * field.side / 2
-        detections.append(Detection(Window(float(x), float(y), diameter), sure, fundus, right_eye))
+        detections.append(Detection(field, Window(float(x), float(y), diameter), sure, fundus, right_eye))
     return detections

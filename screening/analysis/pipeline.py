@@ -35,6 +35,7 @@ def build_pipeline(run: Runner, calibration: Calibration, thresholds: transforms
     """The pipeline of one model. It takes a sample, or a list of them as one batch."""
     crop = transforms.CropDiscd(run.shapes.level_set.size)
     stages = [
+        transforms.IsolateFieldd(),
         transforms.DetectDiscd(run),
         crop,
         transforms.PolarRFCNetd(run),

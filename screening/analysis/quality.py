@@ -1,38 +1,46 @@
 """The gradability gate. It judges the disc region, since a dark corner hides nothing that is measured here.
 
-Pallor, tilt and a cup that fills the disc are findings, and no test here looks at them.
+Its limits are fixed, so that calibrating a model never changes which eyes are gradable. Pallor and a cup that fills
+the disc are findings, and refuse no eye.
 """
 
 import math
 
-import cv2
 import numpy as np
 
+from screening.analysis import signs
 from screening.analysis.detect import Detection
 from screening.analysis.measure import vertical_ratio
 from screening.analysis.segment import Segmentation
-from screening.imaging.outlines import area, centre, extent, fill_outline
-from screening.imaging.photograph import Floats, Pixels
-from screening.imaging.window import field_of_view
+from screening.imaging.outlines import extent
+from screening.imaging.photograph import Pixels
 from screening.results import Reason, View
 
 MIN_CONFIDENCE = 0.5
 MIN_DIAMETER = 32
 """Pixels."""
-MIN_BRIGHTNESS = 40
-"""The disc's brightest channel, of 255."""
+MIN_BRIGHTNESS, GOOD_BRIGHTNESS = 40, 160
 MAX_CLIPPED = 0.8
 """The share of the disc whose green is clipped. In the brightest real discs it is about a half."""
 HALO_CLIPPED, HALO_SHARE = 0.15, 0.26
 """A "disc" with a clipped core that spans this share of the field is the halo of a reflection."""
 MAX_FLAW = 0.5
+MAX_CUT = 0.3
+MIN_UPRIGHTNESS = -0.05
+MIN_RED_TO_BLUE, MIN_RED_TO_GREEN, MIN_GREEN_TO_BLUE = 1.03, 0.88, 0.72
+"""Around real discs these are at least 1.09, 1.07 and 0.79."""
 MIN_AGREEMENT = 0.7
 """The overlap of the two networks' discs, as intersection over union."""
 MAX_ELONGATION = 2.0
-MIN_CONTRAST = 0.03
-"""Of the vessels on the disc. In clear photographs it is 0.04 to 0.1."""
+MAX_SPREAD, GOOD_SPREAD = 0.115, 0.06
+"""Beyond the first, the vCDR's interval is about 0.8 wide."""
+MIN_CLARITY, GOOD_CLARITY = 0.22, 0.7
+MIN_CONTRAST, GOOD_CONTRAST = 0.09, 0.22
+PLAIN_CUP = 0.7
+"""The vCDR from which a cup shows through haze."""
 
 _ADVICE = {
+    "several_pictures": "The image holds several pictures. Send each eye's photograph on its own, or retake.",
     "not_fundus": "No retina can be made out. If this is a fundus photograph, check focus and flash, and retake.",
     "no_disc": "No optic disc was found. Retake with the disc in the field, in focus, and clear of lid and glare.",
     "too_small": "The disc has too few pixels. Send the photograph at its full size.",
@@ -41,12 +49,17 @@ _ADVICE = {
     "glare": "Glare hides the disc. Retake with less flash, and check the alignment and the lens.",
     "blur": "The disc is blurred. Refocus on the disc and retake.",
     "covered": "An eyelid or shadow covers the disc. Lift the lid, realign and retake.",
-    "hazy": "The disc is too hazy to be cleared. Clean the lens, widen the pupil if you can, and retake.",
+    "false_colour": "These are not a retina's colours. Check the camera's filter and export, and send again or retake.",
     "implausible": "The disc could not be outlined reliably. Retake, or have a reader look at it.",
+    "hazy": "The disc is too hazy or dim to be graded. Clean the lens, widen the pupil if you can, and retake.",
+    "sideways": "The picture seems to lie on its side. Send it upright, or retake; if it is upright, ask a reader.",
+    "uncertain": "The cup's edge is too vague to be measured. Retake, or have a reader outline it.",
 }
+CUPPED_IN_HAZE = Reason("cupped_in_haze", "A large cup shows through haze, which may hide more of it.")
 
 
 def ungradable(*codes: str) -> tuple[Reason, ...]:
+    """The reasons for these flaws, each with what to do."""
     return tuple(Reason(code, _ADVICE[code]) for code in codes)
 
 
@@ -59,69 +72,55 @@ def missing_disc(pixels: Pixels, detection: Detection) -> tuple[Reason, ...]:
     return ungradable("no_disc" if detection.fundus >= MIN_CONFIDENCE else "not_fundus")
 
 
-def find_flaws(pixels: Pixels, drawn: Segmentation, view: View) -> tuple[Reason, ...]:
+def find_flaws(pixels: Pixels, detection: Detection, drawn: Segmentation, view: View) -> tuple[Reason, ...]:
     """Why a disc that was found cannot be graded; empty if it can."""
-    numbers = [drawn.outlines.sum(), drawn.glaucoma, spread(drawn), *drawn.flaws.values()]
-    if not np.isfinite(numbers).all():
+    if not np.isfinite([drawn.outlines.sum(), drawn.glaucoma, signs.spread(drawn), *drawn.flaws.values()]).all():
         return ungradable("implausible")
-    disc, polar, own = (_fill(drawn, o[0]) for o in (drawn.outlines, drawn.polar_outlines, drawn.unprompted_outlines))
-    inside = drawn.crop[disc] if disc.any() else drawn.crop.reshape(-1, 3)
-    brightness = float(inside.mean(axis=0).max())
-    found = {flaw: chance >= MAX_FLAW for flaw, chance in drawn.flaws.items()}
-    clipped, diameter = (inside[:, 1] >= 240).mean(), extent(drawn.outlines[0]).mean()
-    halo = view == View.PHOTOGRAPH and clipped > HALO_CLIPPED and diameter > HALO_SHARE * field_of_view(pixels).side
-    found["glare"] |= clipped > MAX_CLIPPED or halo
-    found["dark"] = brightness < MIN_BRIGHTNESS
-    found["too_small"] = diameter < MIN_DIAMETER
-    found["disc_cut"] = _is_cut(pixels, drawn.outlines[0], brightness, view)
-    if codes := [code for code in _ADVICE if found.get(code)]:
-        return ungradable(*codes)
-    agreed = (polar & own).sum() > MIN_AGREEMENT * (polar | own).sum()
-    if not (agreed and _is_oval(drawn.outlines[0])):
-        return ungradable("implausible")
-    return too_hazy_to_clear(drawn) if vertical_ratio(drawn.outlines) < 0.7 else ()
+    if plain := _plain_flaws(pixels, detection, drawn, view):
+        return ungradable(*plain)
+    # Any flaw above can also set off one of these, so only the first is named.
+    subtle = {
+        "false_colour": not _has_retinal_colours(drawn),
+        "implausible": not _is_plausible(drawn),
+        "hazy": is_hazy(drawn) and vertical_ratio(drawn.outlines) < PLAIN_CUP,
+        "sideways": signs.uprightness(drawn, detection, view) < MIN_UPRIGHTNESS,
+        "uncertain": signs.spread(drawn) > MAX_SPREAD,
+    }
+    return ungradable(*[code for code, found in subtle.items() if found][:1])
 
 
-def too_hazy_to_clear(drawn: Segmentation) -> tuple[Reason, ...]:
-    """Haze hides a cup. A pale disc has little contrast too, so this is only for an eye that meets no rule."""
-    green, size = drawn.crop[..., 1].astype(np.float32), len(drawn.crop)
-    fine, coarse = (cv2.GaussianBlur(green, (0, 0), share * size) for share in (1 / 160, 1 / 32))
-    disc = slice(3 * size // 16, 13 * size // 16)
-    return () if np.std(((fine - coarse) / (coarse + 1))[disc, disc]) >= MIN_CONTRAST else ungradable("hazy")
+def is_hazy(drawn: Segmentation) -> bool:
+    """Whether haze may hide part of the cup. Such an eye is never cleared."""
+    return signs.clarity(drawn) < MIN_CLARITY or signs.contrast(drawn) < MIN_CONTRAST
 
 
 def quality(drawn: Segmentation) -> float:
-    """From 0 to 1: the chance of no flaw, lowered where the cup's edge is vague."""
-    value = math.prod(1 - chance for chance in drawn.flaws.values()) * min(1, 0.06 / spread(drawn))
-    return round(value, 3) if math.isfinite(value) else 0.0
+    """A gradable disc's quality from 0 to 1: the chance of no flaw, lowered where it is dim, hazy or vague."""
+    clear = min(1, signs.clarity(drawn) / GOOD_CLARITY, signs.contrast(drawn) / GOOD_CONTRAST)
+    light = clear * math.sqrt(min(1, signs.brightness(drawn) / GOOD_BRIGHTNESS))
+    flawless = math.prod(1 - chance for chance in drawn.flaws.values())
+    return round(flawless * light * min(1, GOOD_SPREAD / signs.spread(drawn)), 3)
 
 
-def spread(drawn: Segmentation) -> float:
-    """How unsure the vCDR is: the cup's soft edge, and how far the two networks disagree. A model scales it."""
-    disagreement = vertical_ratio(drawn.polar_outlines) - vertical_ratio(drawn.unprompted_outlines)
-    return math.hypot(drawn.softness, disagreement / 2, 0.01)
+def _plain_flaws(pixels: Pixels, detection: Detection, drawn: Segmentation, view: View) -> list[str]:
+    found = {flaw: chance >= MAX_FLAW for flaw, chance in drawn.flaws.items()}
+    clipped, diameter = (signs.disc_pixels(drawn)[:, 1] >= 240).mean(), extent(drawn.outlines[0]).mean()
+    halo = view == View.PHOTOGRAPH and clipped > HALO_CLIPPED and diameter > HALO_SHARE * detection.field.side
+    found["glare"] |= clipped > MAX_CLIPPED or halo
+    found["dark"] = signs.brightness(drawn) < MIN_BRIGHTNESS
+    found["too_small"] = diameter < MIN_DIAMETER
+    # A tight crop may touch its disc all round.
+    beyond = signs.beyond_picture(pixels, signs.disc_ring(drawn, 0.95)).mean() > 0.05
+    found["disc_cut"] = beyond or signs.cut_share(pixels, drawn, view) > MAX_CUT
+    return [code for code in _ADVICE if found.get(code)]
 
 
-def _fill(drawn: Segmentation, outline: Floats) -> np.ndarray:
-    size = len(drawn.crop)
-    return fill_outline((drawn.window.from_picture(outline) + 1) * size / 2 - 0.5, (size, size))
+def _has_retinal_colours(drawn: Segmentation) -> bool:
+    red, green, blue = signs.around_disc(drawn.crop).mean(axis=(0, 1)) + 5
+    return bool(red > MIN_RED_TO_BLUE * blue and red > MIN_RED_TO_GREEN * green and green > MIN_GREEN_TO_BLUE * blue)
 
 
-def _is_cut(pixels: Pixels, disc: Floats, brightness: float, view: View) -> bool:
-    """Whether the ring just outside the disc meets the black surround, or leaves the picture.
-
-    A cut disc is often outlined up to the cut, hence the ring. A tight crop may touch its disc.
-    """
-    middle, last = centre(disc), np.array(pixels.shape[1::-1]) - 1
-    ring = middle + (disc - middle) * 1.08
-    edge = middle + (disc - middle) * 0.95 if view == View.CROP else ring
-    outside = ((edge < 0) | (edge > last)).any(axis=1)
-    columns, rows = ring.clip(0, last).round().astype(int).T
-    black = pixels[rows, columns].max(axis=1) < 0.1 * brightness
-    return bool((outside | black).mean() > 0.05)
-
-
-def _is_oval(disc: Floats) -> bool:
-    narrow, wide = np.sqrt(np.linalg.eigvalsh(np.cov(disc.T)).clip(0))
-    perimeter = np.linalg.norm(disc - np.roll(disc, 1, axis=0), axis=1).sum()
-    return bool(wide < MAX_ELONGATION * narrow and 4 * math.pi * area(disc) > 0.75 * perimeter**2)
+def _is_plausible(drawn: Segmentation) -> bool:
+    polar, own = (signs.fill_in_crop(drawn, each[0]) for each in (drawn.polar_outlines, drawn.unprompted_outlines))
+    agreed = (polar & own).sum() > MIN_AGREEMENT * (polar | own).sum()
+    return bool(agreed) and signs.is_oval(drawn.outlines[0], MAX_ELONGATION)

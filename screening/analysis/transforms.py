@@ -7,6 +7,7 @@ refused, which is one whose "flaws" is not empty.
 
 import math
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, ClassVar, overload
 
@@ -14,17 +15,20 @@ from monai.transforms.transform import MapTransform
 
 from screening.analysis.detect import detect, make_thumbnail
 from screening.analysis.measure import measure, vertical_ratio
-from screening.analysis.quality import find_flaws, missing_disc, spread, ungradable
+from screening.analysis.quality import CUPPED_IN_HAZE, find_flaws, is_hazy, missing_disc, ungradable
 from screening.analysis.referral import judge_photograph
 from screening.analysis.runner import Runner
 from screening.analysis.score import read_appearance
 from screening.analysis.segment import SPAN, PromptedCrop, outline_polar, prompt_radii, segment
+from screening.analysis.signs import spread
 from screening.analysis.summary import unjudged_result
 from screening.errors import UsageError
 from screening.imaging.decode import read_photographs
+from screening.imaging.field import isolate_field
+from screening.imaging.photograph import Photograph
 from screening.imaging.window import Crop, Window, cut
 from screening.networks.metadata import Calibration
-from screening.results import Thresholds, View
+from screening.results import Grade, Outcome, Thresholds, View
 
 Sample = dict[str, Any]
 ThresholdsByCamera = Callable[[str | None], Thresholds]
@@ -76,6 +80,20 @@ class LoadPhotographd(Stage):
         if any(len(frames) != 1 for frames in files):
             raise UsageError("A file holds several frames. Make a sample of each that `read_photographs` gives.")
         return [{"image": frames[0]} for frames in files]
+
+
+class IsolateFieldd(Stage):
+    """Blackens margins, bars and labels around the field in "image", and sets "flaws" if it holds several fields."""
+
+    reads = ("image",)
+
+    def compute(self, samples: list[Sample]) -> list[Sample]:
+        return [self._isolate(sample["image"]) if _view(sample) == View.PHOTOGRAPH else {} for sample in samples]
+
+    @staticmethod
+    def _isolate(photograph: Photograph) -> Sample:
+        pixels, several = isolate_field(photograph.pixels)
+        return {"flaws": ungradable("several_pictures")} if several else {"image": replace(photograph, pixels=pixels)}
 
 
 class DetectDiscd(NetworkStage):
@@ -131,10 +149,13 @@ class DeepLevelSetd(NetworkStage):
 class GateQualityd(Stage):
     """Sets "flaws" to the reasons why the outlined disc cannot be graded. It reads no calibration and no threshold."""
 
-    reads = ("image", "segmentation")
+    reads = ("image", "detection", "segmentation")
 
     def compute(self, samples: list[Sample]) -> list[Sample]:
-        return [{"flaws": find_flaws(each["image"].pixels, each["segmentation"], _view(each))} for each in samples]
+        return [
+            {"flaws": find_flaws(sample["image"].pixels, sample["detection"], sample["segmentation"], _view(sample))}
+            for sample in samples
+        ]
 
 
 class ScoreAppearanced(NetworkStage):
@@ -186,6 +207,8 @@ class JudgeEyed(Stage):
         result = unjudged_result(photograph, sample.get("detection"), sample.get("segmentation"), flaws)
         if not flaws:
             result = judge_photograph(result, sample["measures"], self.thresholds(photograph.camera))
+        if result.outcome == Outcome.NO_REFERRAL and is_hazy(sample["segmentation"]):
+            result = replace(result, outcome=Outcome.REFER, reasons=(CUPPED_IN_HAZE,), grade=Grade.BORDERLINE)
         return {"result": result}
 
 

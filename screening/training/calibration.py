@@ -9,7 +9,7 @@ import numpy as np
 from scipy.optimize import minimize
 
 from screening.analysis.measure import vertical_ratio
-from screening.analysis.quality import spread
+from screening.analysis.signs import spread
 from screening.imaging.photograph import Floats
 from screening.networks.metadata import Calibration, ScoreCalibration
 from screening.training.cases import Case
