@@ -14,7 +14,7 @@ from screening.imaging.decode.geometry import scaling, shrink, size_of
 from screening.imaging.photograph import Floats, Photograph, Pixels
 from screening.results import Outline, PhotographResult
 
-OVERVIEW_SIDE = 560
+OVERVIEW_SIDE = 480
 """At most."""
 DISC_SIDE = 400
 DISC_WINDOW = 1.9

@@ -10,6 +10,8 @@ from screening.report.page import Page
 from screening.results import Measures
 
 CAPTION_HEIGHT = 13
+_SMOOTH = 64
+"""With this many corners, a printed outline is within a tenth of a point of its curve."""
 
 
 def draw_photograph(page: Page, box: Box, pictures: Pictures | None) -> None:
@@ -65,7 +67,8 @@ def _draw_outlines(page: Page, box: Box, disc: Floats, cup: Floats) -> None:
     ):
         top, bottom = outline[outline[:, 1].argmin()], outline[outline[:, 1].argmax()]
         page.lines([[end, (x, end[1])] for end in (top, bottom)], colour, 0.4, dash=(0.8, 1.2))
-        page.lines([[*outline.tolist(), outline[0]]], colour, weight, dash, cased=True)
+        corners = outline[:: max(len(outline) // _SMOOTH, 1)].tolist()
+        page.lines([[*corners, corners[0]]], colour, weight, dash, cased=True)
         bracket = [(x - 3, top[1]), (x + 3, top[1]), (x, top[1]), (x, bottom[1]), (x - 3, bottom[1])]
         page.lines([[*bracket, (x + 3, bottom[1])]], colour, weight, cased=True)
 

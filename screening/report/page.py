@@ -33,13 +33,14 @@ Points = Iterable[Sequence[float]]
 
 
 class _Jpeg(ImageReader):
-    """A JPEG that is embedded as it is. ReportLab needs pixels only to name it, so it gets those of a thumbnail."""
+    """A JPEG that is embedded without being decoded.
+
+    ReportLab reads a picture's pixels only to tell it from others, so it is given the JPEG's bytes as one row of them.
+    """
 
     def __init__(self, data: bytes) -> None:
-        thumbnail = Image.open(BytesIO(data))
-        self.data, self.size = data, thumbnail.size
-        thumbnail.draft("RGB", (1, 1))
-        super().__init__(thumbnail)
+        super().__init__(Image.frombytes("L", (len(data), 1), data))
+        self.data, self.size = data, Image.open(BytesIO(data), formats=["JPEG"]).size
 
     def jpeg_fh(self) -> BytesIO:
         return BytesIO(self.data)

@@ -48,7 +48,7 @@ def test_the_overview_drops_black_margins_but_not_a_dark_field():
     assert pictures.disc is None
     assert 400 <= pictures.overview.size[0] < 425
     pixels[:, 150:] = 0
-    assert make_pictures(Photograph.from_array(pixels), result).overview.size == (560, 400)
+    assert make_pictures(Photograph.from_array(pixels), result).overview.size == (480, 343)
 
 
 def test_noise_stays_within_the_budget():
