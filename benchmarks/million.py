@@ -18,7 +18,7 @@ from pathlib import Path
 from screening.admin.export import export_csv
 from screening.admin.readers import add_account
 from screening.admin.status import read_status
-from screening.delivery.morning import write_morning_list
+from screening.delivery.worklist import write_worklist
 from screening.nightly.drift import drift_warnings
 from screening.review.app import create_app
 from screening.review.desk import Desk
@@ -132,7 +132,7 @@ def main():
         timed("ledger check of the weekly sweep (90 days)", lambda: check_ledger(database, studies, 90))
         with database.reading() as connection:
             timed("drift check", lambda: drift_warnings(connection, date.today()))
-        timed("writing the morning list", lambda: write_morning_list(database, settings))
+        timed("writing the morning list", lambda: write_worklist(database, settings))
 
 
 if __name__ == "__main__":

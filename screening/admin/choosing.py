@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from datetime import date
 
-from screening.admin.dates import parse_date
+from screening.dates import parse_date
 from screening.errors import UsageError
 from screening.store.choice import Choice
 

@@ -8,15 +8,16 @@ from pathlib import Path
 from PIL import Image
 from sqlalchemy import Connection
 
-from screening.delivery.verdict import names_several_patients
 from screening.errors import ScreeningError, UsageError
 from screening.imaging.outlines import draw_mask
 from screening.imaging.pictures import Picture, Pictures
+from screening.outcome.patient import names_several_patients
+from screening.outcome.record import StudyImage
 from screening.results import Measures, Outline, View
 from screening.settings.site import Settings
 from screening.store.choice import Choice
 from screening.store.database import Database
-from screening.store.photographs import StudyImage, load_study
+from screening.store.photographs import load_study
 from screening.store.reviews import reviewed_studies
 from screening.store.watermark import site_digests
 

@@ -12,12 +12,12 @@ from flask import got_request_exception
 from screening.analysis.analyzer import Analyzer
 from screening.analysis.redraw import redraw
 from screening.errors import ScreeningError, UsageError
+from screening.outcome.record import ModelProvenance
 from screening.review.app import MAX_REQUEST_BYTES, create_app
 from screening.review.desk import Desk
 from screening.runtime.logs import describe_unexpected
 from screening.settings.site import Settings
 from screening.store.database import Database
-from screening.store.photographs import ModelProvenance
 from screening.store.readers import list_readers
 
 logger = logging.getLogger(__name__)

@@ -1,20 +1,28 @@
 """Reading the morning list, and acknowledging its entries, from the command line."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 from datetime import date
 from typing import TextIO
 
+from sqlalchemy import Connection
+
 from screening.admin.status import describe_counts
-from screening.delivery.morning import write_lines, write_morning_list
+from screening.delivery.worklist import write_lines, write_worklist
 from screening.errors import ScreeningError, UsageError
+from screening.outcome.follow_up import FollowUp
+from screening.outcome.signing import clean_note
+from screening.outcome.worklist import Heading
 from screening.report.study import display_name
 from screening.settings.site import Settings
 from screening.store import worklist
 from screening.store.choice import Choice
 from screening.store.database import Database
 from screening.store.overview import Line, open_lines
+from screening.store.patients import require_one_patient
 
 _AT_ONCE = 500
+_HEADINGS: dict[Heading | None, str] = {Heading.BORDERLINE: "Borderline. ", Heading.UNDER_CARE: "Already under care. "}
 
 
 def print_list(settings: Settings, as_csv: bool, stream: TextIO) -> None:
@@ -31,43 +39,83 @@ def print_list(settings: Settings, as_csv: bool, stream: TextIO) -> None:
 def rewrite_list(settings: Settings) -> None:
     with Database(settings) as database:
         database.require_writable()
-        write_morning_list(database, settings)
+        write_worklist(database, settings)
 
 
-def acknowledge_entries(
-    settings: Settings, numbers: Sequence[int], choice: Choice, undo: bool, confirm: Callable[[int], object]
-) -> int:
-    """All or none. `confirm` is asked, and may raise, unless the entries are named by number. Returns how many."""
-    if bool(numbers) == (choice != Choice()):
-        raise UsageError("Give the entries' numbers, or else choose with --study, --patient, --since or --until.")
-    change, state = (worklist.put_back, "acknowledged") if undo else (worklist.acknowledge, "on the list")
+@dataclass(frozen=True)
+class Acknowledgement:
+    """Which entries a user has dealt with, and what became of them."""
+
+    numbers: Sequence[int] = ()
+    choice: Choice = field(default_factory=Choice)
+    cleared: bool = False
+    """Choose the referrals that new thresholds have cleared."""
+    undo: bool = False
+    follow_up: FollowUp | None = None
+    note: str = ""
+
+    def __post_init__(self) -> None:
+        if bool(self.numbers) == (self.choice != Choice() or self.cleared):
+            raise UsageError(
+                "Give the entries' numbers, or else choose with --study, --patient, --since, --until or --cleared."
+            )
+        if self.undo and (self.follow_up or self.note):
+            raise UsageError("--undo takes neither --follow-up nor --note.")
+
+
+def acknowledge_entries(settings: Settings, wish: Acknowledgement, confirm: Callable[[int], object]) -> int:
+    """Change all of the entries or none, and return how many there were.
+
+    `confirm` is asked, and may raise, unless the entries are named by number.
+    """
+    state = "acknowledged" if wish.undo else "on the list"
     with Database(settings) as database:
         database.require_writable()
-        if not numbers:
+        if not (numbers := wish.numbers):
             with database.reading() as connection:
-                numbers = worklist.numbers_of(connection, worklist.of_studies(choice.condition()), undo)
+                numbers = _chosen_numbers(connection, wish)
             if not numbers:
                 raise ScreeningError(f"None of those studies is {state}.")
             confirm(len(numbers))
         left = set(numbers)
         with database.writing() as connection:
             for first in range(0, len(numbers), _AT_ONCE):
-                left -= set(change(connection, worklist.numbered(numbers[first : first + _AT_ONCE])))
+                left -= set(_change(connection, numbers[first : first + _AT_ONCE], wish))
             if left:
                 raise ScreeningError(
                     f"Number {min(left)} is not {state}, so nothing was changed. Someone else has dealt with it, "
                     "or its study has changed and has a new number: see `screening worklist`."
                 )
-        write_morning_list(database, settings)
+        write_worklist(database, settings)
     return len(set(numbers))
+
+
+def _chosen_numbers(connection: Connection, wish: Acknowledgement) -> list[int]:
+    chosen = wish.choice.condition()
+    if wish.choice.patient_id is not None:
+        require_one_patient(connection, chosen, wish.choice.patient_id)
+    entries = worklist.of_studies(chosen)
+    if wish.cleared:
+        entries &= worklist.under_heading(Heading.CLEARED)
+    return worklist.numbers_of(connection, entries, wish.undo)
+
+
+def _change(connection: Connection, numbers: Sequence[int], wish: Acknowledgement) -> list[int]:
+    """What became of a patient may be known only weeks after their entry was acknowledged."""
+    entries, note = worklist.numbered(numbers), clean_note(wish.note)
+    if wish.undo:
+        return worklist.put_back(connection, entries)
+    noted = worklist.record_follow_up(connection, entries, None, wish.follow_up, note) if wish.follow_up or note else []
+    return noted + worklist.acknowledge(connection, entries, None, wish.follow_up, note)
 
 
 def _describe(line: Line) -> str:
     who = line.identity
     patient = ", ".join(filter(None, [display_name(who.patient_name), who.patient_id])) or f"Study {who.study_uid}"
     head = (
-        f"{line.number:>6}  {line.section:8}  {line.age(date.today()):>3} d  {who.study_date or 'undated'}  {patient}"
+        f"{line.number:>8}  {line.section:8}  {line.age(date.today()):>3} d  {who.study_date or 'undated'}  {patient}"
     )
+    grade = _HEADINGS.get(line.heading, "")
     # A header's control characters must not reach the terminal.
-    lines = (head, f"{'':8}{' '.join(line.reasons)}")
+    lines = (head, f"{'':10}{grade}{' '.join(line.reasons)}")
     return "".join("".join(char if char.isprintable() else "\ufffd" for char in text) + "\n" for text in lines)

@@ -20,7 +20,7 @@ def demo(
     import shlex
 
     from screening.admin.status import describe_run
-    from screening.delivery.morning import PDF_NAME
+    from screening.delivery.worklist import PDF_NAME
     from screening.demo.cases import sample_studies, studies_of
     from screening.demo.site import run_demo
     from screening.report.study import display_name

@@ -4,16 +4,15 @@ import logging
 from collections.abc import Callable, Collection
 from dataclasses import astuple
 
-from screening.delivery.objects import build_object
-from screening.delivery.verdict import decide
+from screening.delivery.objects import PDF, build_object
 from screening.errors import ArchiveError, ScreeningError
 from screening.pacs.faults import ObjectRefusedError
 from screening.pacs.objects import ObjectRef, encode
 from screening.settings.site import Settings
 from screening.store import outbox
+from screening.store.assessments import any_header, load_assessment
 from screening.store.database import Database
-from screening.store.photographs import ModelProvenance, load_study
-from screening.store.reports import latest_report
+from screening.store.reports import current_pdf
 
 logger = logging.getLogger(__name__)
 
@@ -25,7 +24,6 @@ class UndeliveredError(ArchiveError):
 def send_objects(
     database: Database,
     settings: Settings,
-    active: ModelProvenance,
     study_id: int,
     kinds: Collection[str],
     send: Callable[[bytes], None],
@@ -35,7 +33,7 @@ def send_objects(
         waiting = outbox.unsent_objects(connection, study_id, kinds)
     for unsent in waiting:
         try:
-            if (data := unsent.data or _build(database, settings, active, unsent)) is None:
+            if (data := unsent.data or _build(database, settings, unsent)) is None:
                 continue
             send(data)
         except ArchiveError as error:
@@ -49,19 +47,20 @@ def send_objects(
                 outbox.note_sent(connection, unsent)
 
 
-def _build(database: Database, settings: Settings, active: ModelProvenance, unsent: outbox.Unsent) -> bytes | None:
-    """None if the study has changed meanwhile."""
-    slot = (unsent.kind, unsent.subject)
+def _build(database: Database, settings: Settings, unsent: outbox.Unsent) -> bytes | None:
+    """Build and store an object. None if its study has changed meanwhile, or if it is a PDF that is not drawn yet."""
+    slot, study_id = (unsent.kind, unsent.subject), unsent.study_id
     with database.reading() as connection:
-        record = load_study(connection, unsent.study_id, whole=False)
-        report = latest_report(connection, unsent.study_id)
-        older = outbox.last_built(connection, unsent.study_id, slot)
-    if record is None or record.due or report is None:
+        if unsent not in outbox.unsent_objects(connection, study_id, [unsent.kind]):
+            return None
+        assessment, header = load_assessment(connection, study_id), any_header(connection, study_id)
+        pdf = current_pdf(connection, study_id) if slot == PDF else b""
+        older = outbox.last_built(connection, study_id, slot)
+    if assessment is None or pdf is None:
         return None
-    verdict = decide(record, settings.referral, active)
     try:
         replaces = ObjectRef(*older) if older else None
-        dataset = build_object(slot, record, verdict, report.pdf, replaces, settings.report.site_name)
+        dataset = build_object(slot, assessment, header, pdf, replaces, settings.report.site_name)
     except ScreeningError as error:
         raise ObjectRefusedError(str(error)) from None
     with database.writing() as connection:

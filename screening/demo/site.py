@@ -12,7 +12,7 @@ from pydicom import Dataset
 from screening.demo.cases import EARLIER_VISIT
 from screening.demo.embedded import EmbeddedPacs
 from screening.errors import UsageError
-from screening.nightly.job import active_judge, run_night
+from screening.nightly.job import active_provenance, run_night
 from screening.settings.job import RunSettings
 from screening.settings.site import Settings
 from screening.store.database import Database
@@ -53,7 +53,7 @@ def run_demo(out: Path, datasets: Iterable[Dataset], model: Path | None, device:
         values |= {key: config.parent / values[key] for key in ("data_dir", "reports_dir")}
         job = RunSettings(workers=1, first_days=EARLIER_VISIT.days)
         settings = Settings(**values, run=job).with_model(model, device)
-        active_judge(settings)  # A wrong --model must not cost the last demo's reports.
+        active_provenance(settings)  # A wrong --model must not cost the last demo's reports.
         _make_room(config, (settings.data_dir, settings.reports_dir), text)
         run = run_night(settings)
     with Database(settings) as database, database.reading() as connection:

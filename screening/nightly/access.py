@@ -12,12 +12,12 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 from sqlalchemy import func, select
 
+from screening.outcome.record import ModelProvenance
 from screening.pacs.archive import Archive
 from screening.pacs.connect import open_archive
 from screening.runtime.workers import heartbeat
 from screening.settings.site import Settings
 from screening.store.database import Database
-from screening.store.photographs import ModelProvenance
 
 _LOCK_CLASS = int.from_bytes(b"pacs")
 
@@ -27,7 +27,7 @@ class RunContext:
     """What every task of one run is given. It holds no pixels and no patients."""
 
     settings: Settings
-    judge: ModelProvenance
+    provenance: ModelProvenance
     started: datetime
     stop: datetime
     """By the local clock."""

@@ -2,21 +2,22 @@
 
 import logging
 from collections.abc import Sequence
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from datetime import timedelta
 from functools import cache
 
-from screening.delivery.issuing import issue_report
+from screening.delivery.assessing import assess_study
+from screening.delivery.drawing import draw_report
 from screening.delivery.sending import send_objects
-from screening.errors import ArchiveError
+from screening.errors import ArchiveError, UsageError
 from screening.nightly.access import RunContext, archive_of, association, database_of
-from screening.nightly.reading import entry_fields, read_instances
+from screening.nightly.reading import instance_fields, read_instances
 from screening.pacs.archive import Archive, InstanceRef, Retrieved
 from screening.runtime.timing import stage, take_times
 from screening.runtime.workers import heartbeat
 from screening.store import ledger
 from screening.store.database import Database
-from screening.store.ledger import Entry
+from screening.store.ledger import WaitingInstance
 from screening.store.photographs import unreported_referrals
 from screening.store.summary import GRACE
 from screening.store.tables import now
@@ -27,7 +28,7 @@ logger = logging.getLogger(__name__)
 def handle_batch(
     context: RunContext, study_ids: Sequence[int], kinds: Sequence[str], one_by_one: bool
 ) -> dict[str, float]:
-    """Retrieve, analyse and store the studies' waiting instances; judge each study; send these `kinds` of result.
+    """Retrieve, analyse and store the studies' waiting instances; assess each study; send these `kinds` of result.
 
     Returns the time that each stage took.
     """
@@ -35,16 +36,14 @@ def handle_batch(
     size = 1 if one_by_one else settings.run.batch_size
     with database_of(context) as database:
         with database.reading() as connection:
-            waiting = ledger.waiting_entries(connection, study_ids)
+            waiting = ledger.waiting_instances(connection, study_ids)
         _take(database, context, waiting, size)
         with database.writing() as connection:
             doubted = ledger.doubt_older_identities(connection, study_ids, context.started)
         _take(database, context, doubted, size)
 
         with stage("report"):
-            for study_id in study_ids:
-                issue_report(database, settings, context.judge, study_id)
-                heartbeat()
+            _assess_and_draw(database, context, study_ids)
         with stage("send"):
             for kind in kinds:
                 # A PDF is quicker to wrap than an association is to open. The other kinds take too long to build
@@ -59,14 +58,21 @@ def report_referrals(context: RunContext) -> None:
     with Database(context.settings) as database:
         with database.reading() as connection:
             study_ids = unreported_referrals(connection)
-        for study_id in study_ids:
-            issue_report(database, context.settings, context.judge, study_id)
-            heartbeat()
+        _assess_and_draw(database, context, study_ids)
 
 
-def _take(database: Database, context: RunContext, entries: Sequence[Entry], size: int) -> None:
-    for first in range(0, len(entries), size):
-        by_ref = {_ref(entry): entry for entry in entries[first : first + size]}
+def _assess_and_draw(database: Database, context: RunContext, study_ids: Sequence[int]) -> None:
+    for study_id in study_ids:
+        assess_study(database, context.settings, context.provenance, study_id)
+        # A PDF that cannot be drawn waits. The run tries it again at its end, and says why it failed.
+        with suppress(UsageError):
+            draw_report(database, context.settings, study_id)
+        heartbeat()
+
+
+def _take(database: Database, context: RunContext, instances: Sequence[WaitingInstance], size: int) -> None:
+    for first in range(0, len(instances), size):
+        by_ref = {_ref(instance): instance for instance in instances[first : first + size]}
         answers, outage = _retrieve(database, context, [*by_ref])
         # Asked for once more, so that a hiccup does not earn a study an incomplete report.
         if missing := [each.ref for each in answers if each.data is None and not by_ref[each.ref].failing_since]:
@@ -78,7 +84,7 @@ def _take(database: Database, context: RunContext, entries: Sequence[Entry], siz
             if answer.data is None:
                 _note_unretrieved(database, context, by_ref[answer.ref], answer.failure or "")
         # Failing to get what has been missing for days is no sign that the archive is down.
-        if outage and not all(_missing_for(entry) > GRACE for entry in by_ref.values()):
+        if outage and not all(_missing_for(instance) > GRACE for instance in by_ref.values()):
             raise outage
 
 
@@ -111,19 +117,24 @@ def _send(database: Database, context: RunContext, study_ids: Sequence[int], kin
             archive().send(data, more=True)
 
         for study_id in study_ids:
-            send_objects(database, context.settings, context.judge, study_id, [kind], send)
+            send_objects(database, context.settings, study_id, [kind], send)
 
 
-def _note_unretrieved(database: Database, context: RunContext, entry: Entry, failure: str) -> None:
-    logger.error("An image was not retrieved. %s", failure, extra=entry_fields(entry))
-    give_up = _missing_for(entry) > max(GRACE, timedelta(days=context.settings.run.sweep_days))
+def _note_unretrieved(database: Database, context: RunContext, instance: WaitingInstance, failure: str) -> None:
+    if instance.prior_state:
+        logger.warning(
+            "An image was not retrieved again, so its result stands. %s", failure, extra=instance_fields(instance)
+        )
+    else:
+        logger.error("An image was not retrieved. %s", failure, extra=instance_fields(instance))
+    give_up = _missing_for(instance) > max(GRACE, timedelta(days=context.settings.run.sweep_days))
     with database.writing() as connection:
-        ledger.note_unretrieved(connection, entry, failure, give_up)
+        ledger.note_unretrieved(connection, instance, failure, give_up)
 
 
-def _missing_for(entry: Entry) -> timedelta:
-    return now() - entry.failing_since if entry.failing_since else timedelta(0)
+def _missing_for(instance: WaitingInstance) -> timedelta:
+    return now() - instance.failing_since if instance.failing_since else timedelta(0)
 
 
-def _ref(entry: Entry) -> InstanceRef:
-    return InstanceRef(entry.study_uid, entry.series_uid, entry.instance_uid, entry.sop_class_uid)
+def _ref(instance: WaitingInstance) -> InstanceRef:
+    return InstanceRef(instance.study_uid, instance.series_uid, instance.instance_uid, instance.sop_class_uid)

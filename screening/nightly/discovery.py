@@ -58,7 +58,7 @@ def compare_listings(context: RunContext, chosen: Mapping[str, date | None]) -> 
 def new_parts(connection: Connection, found: Sequence[FoundStudy]) -> list[FoundStudy]:
     """The studies that have instances which the ledger lacks, with only those. Erased studies stay away."""
     uids = [study.study_uid for study in found]
-    known, erased = ledger.known_instances(connection, uids), erased_studies(connection, uids)
+    known, erased = ledger.known_instances(connection, uids), erased_studies(connection, dict.fromkeys(uids))
     parts = []
     for study in found:
         new = tuple(ref for ref in study.instances if (study.study_uid, ref.instance_uid) not in known)

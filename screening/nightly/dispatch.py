@@ -56,7 +56,7 @@ def make_batches(due: Sequence[tuple[int, int]], size: int, workers: int) -> Ite
 
 class Dispatcher:
     def __init__(self, database: Database, context: RunContext, executor: Executor, workers: int, retries: int) -> None:
-        self._database, self._shift, self._executor = database, context, executor
+        self._database, self._context, self._executor = database, context, executor
         self._workers, self._retries = workers, retries
         self._queue: deque[Batch] = deque()
         self._outages = self._set_aside = 0
@@ -66,7 +66,7 @@ class Dispatcher:
 
     def work_off(self) -> None:
         """Handle every study that has work waiting. Raises if the stop time or a lasting fault leaves some undone."""
-        kinds = self._shift.settings.send.kinds
+        kinds = self._context.settings.send.kinds
         self._go_through("Screening", kinds, insist=False)
         # Trouble with sending holds up no screening, and trouble with the other kinds no PDF.
         for kind in kinds if self._sending_deferred else ():
@@ -74,7 +74,7 @@ class Dispatcher:
 
     def _go_through(self, activity: str, kinds: tuple[str, ...], insist: bool) -> None:
         """Without `insist`, the first breakdown in sending ends all sending for this pass."""
-        settings = self._shift.settings
+        settings = self._context.settings
         with self._database.reading() as connection:
             due = ledger.due_studies(connection, kinds)
         if not due:
@@ -88,7 +88,9 @@ class Dispatcher:
             while True:
                 while self._queue and len(running) < self._workers and not (fault or self._is_time_to_stop()):
                     batch = replace(self._queue.popleft(), outages=self._outages)
-                    future = self._executor.submit(handle_batch, self._shift, batch.study_ids, kinds, batch.one_by_one)
+                    future = self._executor.submit(
+                        handle_batch, self._context, batch.study_ids, kinds, batch.one_by_one
+                    )
                     running[future] = batch
                 if not running:
                     break
@@ -134,7 +136,7 @@ class Dispatcher:
             return None
         if suspect in self._suspects:
             with self._database.writing() as connection:
-                if ledger.charge_try(connection, suspect, str(error), self._shift.settings.run.max_tries):
+                if ledger.charge_try(connection, suspect, str(error), self._context.settings.run.max_tries):
                     logger.error("An image keeps killing its worker and is set aside. `screening status` names it.")
                     self._set_aside += 1
                     self._harmed.update(batch.study_ids)
@@ -148,11 +150,11 @@ class Dispatcher:
             return None
         if self._outages >= self._retries:
             return error
-        seconds = self._shift.settings.run.retry_wait_s * 2**self._outages
+        seconds = self._context.settings.run.retry_wait_s * 2**self._outages
         self._outages += 1
         logger.warning("%s Trying again in %g seconds.", error, seconds)
         time.sleep(seconds)
         return None
 
     def _is_time_to_stop(self) -> bool:
-        return datetime.now() >= self._shift.stop
+        return datetime.now() >= self._context.stop

@@ -18,6 +18,7 @@ from screening.nightly.dispatch import RETRIES, Dispatcher
 from screening.nightly.recording import RunRecorder
 from screening.nightly.request import Request
 from screening.nightly.window import SearchPlan, plan_window, stop_moment
+from screening.outcome.record import ModelProvenance
 from screening.pacs.archive import FoundStudy
 from screening.pacs.connect import open_archive
 from screening.runtime.model import warm_up
@@ -25,9 +26,9 @@ from screening.runtime.timing import log_times
 from screening.runtime.workers import WorkerPool
 from screening.settings.site import Settings
 from screening.store import audit, ledger
+from screening.store.choice import Choice
 from screening.store.database import Database, DatabaseError
 from screening.store.erasure import expire
-from screening.store.photographs import ModelProvenance
 from screening.store.runs import Run
 from screening.store.watermark import SearchWatermark, load_marks
 
@@ -40,13 +41,13 @@ def run_night(settings: Settings, request: Request | None = None, executor: Exec
     request = request or Request()
     if request.cluster is not None:
         check_cluster(request.cluster, settings)
-    judge = active_judge(settings)
+    provenance = active_provenance(settings)
     workers = settings.run.workers or cpu_count()
     with Database(settings) as database, database.exclusively():
         window = _window(database, settings, request)
         relisted = _queue_again(database, request)
         night = RunRecorder(database, settings, window)
-        context = RunContext(settings, judge, night.started, stop_moment(settings.run.stop_at, datetime.now()))
+        context = RunContext(settings, provenance, night.started, stop_moment(settings.run.stop_at, datetime.now()))
         executor = executor or WorkerPool(workers, settings.run.stall_timeout_s, settings.monitoring.log_format)
         screening = (
             _cluster(request.cluster, database, context) if request.cluster else nullcontext((executor, workers))
@@ -83,8 +84,8 @@ def preview_night(settings: Settings, request: Request) -> Iterator[FoundStudy]:
             yield from found
 
 
-def active_judge(settings: Settings) -> ModelProvenance:
-    """This also checks the model's folder, without torch."""
+def active_provenance(settings: Settings) -> ModelProvenance:
+    """The model and thresholds in force. This also checks the model's folder, without torch."""
     model = read_metadata(settings.model.dir)
     return ModelProvenance(model.name, model.hash, model.thresholds(settings.referral))
 
@@ -95,7 +96,9 @@ def _window(database: Database, settings: Settings, request: Request) -> SearchP
         database.require_current()
         with database.reading() as connection:
             marks = load_marks(connection)
-    return plan_window(marks, settings.run, date.today(), request.choice.since, request.choice.until)
+    # The days of a redo choose among recorded studies. Searching them would bring expired ones back.
+    days = Choice() if request.again else request.choice
+    return plan_window(marks, settings.run, date.today(), days.since, days.until)
 
 
 def _cluster(address: str, database: Database, context: RunContext) -> AbstractContextManager[tuple[Executor, int]]:

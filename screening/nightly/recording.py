@@ -6,9 +6,10 @@ from contextlib import contextmanager
 from dataclasses import replace
 from datetime import date
 
-from screening.delivery.issuing import reissue_outdated_trends
-from screening.delivery.morning import write_morning_list
+from screening.delivery.assessing import refresh_histories
+from screening.delivery.drawing import draw_waiting_reports
 from screening.delivery.publishing import update_folder
+from screening.delivery.worklist import write_worklist
 from screening.errors import ScreeningError, UsageError
 from screening.nightly.discovery import StoppedError
 from screening.nightly.drift import drift_warnings
@@ -18,7 +19,7 @@ from screening.settings.site import Settings
 from screening.store import runs
 from screening.store.database import Database
 from screening.store.runs import Run, RunState
-from screening.store.summary import Backlog, count_backlog, count_work
+from screening.store.summary import Backlog, count_backlog, count_undelivered, count_work
 from screening.store.tables import now
 from screening.store.watermark import save_marks
 from screening.store.worklist import count_open
@@ -59,11 +60,11 @@ class RunRecorder:
             raise
 
     def finish(self) -> Run:
-        """Write the morning list, whatever became of the night, and put the run on record."""
+        """Write the morning list and put the run on record, whatever became of it. Wrong settings then raise."""
         with self._database.reading() as connection:
             counts = count_work(connection, self.started)
             backlog = count_backlog(connection, self._settings.send.kinds)
-            listed = count_open(connection)
+            undelivered = count_undelivered(connection, self._settings.send.kinds, self.started)
             warnings = drift_warnings(connection, date.today())
             (run,) = runs.recent_runs(connection, 1)
         failures = _counted(
@@ -71,14 +72,15 @@ class RunRecorder:
             ("Studies whose images name different patients", counts["mixed"]),
         )
         # After the count of the backlog: like a signed report, one that is issued here is the next run's to send.
-        if not self.faults:
+        for step in (refresh_histories, draw_waiting_reports):
             with self._noting():
-                reissue_outdated_trends(self._database, self._settings)
-                update_folder(self._database, self._settings.reports_dir)
+                step(self._database, self._settings)
         with self._noting():
-            ending = replace(run, finished_at=now(), problems=self._undone(backlog) + failures)
-            write_morning_list(self._database, self._settings, ending)
-        undone = self._undone(backlog)
+            update_folder(self._database, self._settings.reports_dir)
+        with self._noting():
+            ending = replace(run, finished_at=now(), problems=self._undone(backlog, undelivered) + failures)
+            write_worklist(self._database, self._settings, ending)
+        undone = self._undone(backlog, undelivered)
         problems = undone + failures
         stopped = any(isinstance(fault, StoppedError) for fault in self.faults)
         state = RunState.STOPPED if stopped else RunState.FAILED if problems else RunState.COMPLETE
@@ -87,6 +89,7 @@ class RunRecorder:
                 connection, self._id, state, self._window.routine and not undone, counts, problems, warnings
             )
             (run,), last_success = runs.recent_runs(connection, 1), runs.last_success(connection)
+            listed = count_open(connection)
         for warning in warnings:
             logger.warning("%s", warning)
         try:
@@ -95,6 +98,8 @@ class RunRecorder:
             logger.warning("%s", error)
         fields = {"run": run.id, "state": run.state, **{name: count for name, count in counts.items() if count}}
         logger.info("Finished.", extra={"fields": fields})
+        if wrong := next((fault for fault in self.faults if isinstance(fault, UsageError)), None):
+            raise wrong
         return run
 
     @contextmanager
@@ -108,12 +113,12 @@ class RunRecorder:
         logger.error("%s", fault)
         self.faults.append(fault)
 
-    def _undone(self, backlog: Backlog) -> list[str]:
+    def _undone(self, backlog: Backlog, undelivered: int) -> list[str]:
         faults = [*dict.fromkeys(map(str, self.faults))]
         return faults + _counted(
             ("Images still to be retrieved or analysed", backlog.waiting),
             ("Studies still to be judged", backlog.unjudged),
-            ("Result objects still to be sent", backlog.unsent),
+            ("Result objects still to be sent", undelivered),
         )
 
 

@@ -4,10 +4,10 @@ import base64
 from dataclasses import dataclass
 
 from screening.imaging.pictures import Picture, Pictures
+from screening.outcome.signing import Draft
 from screening.report.eye import EYE_NAMES
 from screening.report.trend import Trend
 from screening.results import Eye, Outcome, PhotographResult, Thresholds
-from screening.review.desk import Draft
 
 STRUCTURES = ("disc", "cup")
 Points = list[list[float]]
@@ -48,7 +48,7 @@ def data_url(picture: Picture) -> str:
 
 def _card(draft: Draft, place: int, further: bool) -> Card:
     image = draft.by_rules.images[place]
-    result, judge = image.finding.result, image.finding.judge or draft.by_rules.judge
+    result, judge = image.finding.result, image.finding.provenance or draft.by_rules.provenance
     pictures = Pictures.from_bytes(image.finding.pictures) if image.finding.pictures else None
     outlines: tuple[Points, ...] = ()
     clicks: tuple[Points | None, ...] = (None, None)

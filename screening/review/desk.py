@@ -1,6 +1,7 @@
 """What a reader can do with a study: have outlines redrawn, see what the rules make of them, and sign."""
 
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from io import BytesIO
@@ -10,53 +11,25 @@ from flask import current_app
 from PIL import Image
 
 from screening.analysis.measure import measure
-from screening.delivery.issuing import sign_study
-from screening.delivery.verdict import Verdict, by_the_rules, decide, with_trends
+from screening.delivery.assessing import sign_study
+from screening.delivery.drawing import draw_report
 from screening.errors import UsageError
 from screening.imaging.photograph import Floats, Photograph, Pixels
 from screening.imaging.pictures import Picture, Pictures
-from screening.results import Measures, Outcome, Outline, StudyOutcome
+from screening.outcome.assess import assess
+from screening.outcome.record import Correction, ModelProvenance, StudyRecord
+from screening.outcome.signing import Draft, draft
+from screening.results import Measures, Outline, StudyOutcome
 from screening.settings.site import Settings
+from screening.store.assessments import load_assessment
 from screening.store.database import Database
-from screening.store.photographs import ModelProvenance, StudyRecord
 from screening.store.readers import Reader
-from screening.store.reviews import Correction, Review
 from screening.store.tables import now
 
-MAX_NOTE = 500
 Redraw = Callable[[Pixels, Floats, Floats], Floats]
 """From a picture, its outlines and clicks to new outlines: `analysis.redraw.redraw` with its networks."""
 Clicks = tuple[Outline | None, Outline | None]
 """The four extreme points of disc and cup on the disc's enlargement; None for one that is left alone."""
-
-
-@dataclass(frozen=True)
-class Draft:
-    """A study with a reader's corrections so far."""
-
-    record: StudyRecord
-    corrections: dict[str, Correction]
-    by_rules: Verdict
-    standing: Verdict
-    """What its report says now."""
-
-    @property
-    def obstacle(self) -> str | None:
-        """Why it cannot be signed at all."""
-        if self.record.due:
-            return "This study is waiting to be screened. It can be signed once a run has judged it."
-        if self.by_rules.mixed:
-            return "A study that names different patients cannot be signed. Have it corrected in the PACS first."
-        return None
-
-    @property
-    def obstacle_to_clearing(self) -> str | None:
-        outcomes = {result.outcome for result in self.by_rules.results}
-        if Outcome.ERROR in outcomes:
-            return "A study cannot be cleared while one of its images is missing or unreadable."
-        if outcomes <= {Outcome.SKIPPED}:
-            return "A study without a fundus photograph cannot be cleared."
-        return None
 
 
 @dataclass(frozen=True)
@@ -79,21 +52,15 @@ class Desk:
             corrections.pop(record.images[place].subject, None)
             if any(clicks):
                 corrections[record.images[place].subject] = _correct(self.redraw, disc, finding.result.measures, clicks)
-        rules = self.settings.referral
-        by_rules = with_trends(by_the_rules(record, rules, self.judge, corrections), record, rules)
-        return Draft(record, corrections, by_rules, decide(record, rules, self.judge))
+        with self.database.reading() as connection:
+            standing = load_assessment(connection, record.id)
+        return draft(record, standing or assess(record, self.settings.referral, self.judge, now()), corrections)
 
     def sign(self, draft: Draft, reader: Reader, outcome: StudyOutcome, note: str, acknowledge: bool) -> None:
-        overridden, note = outcome != draft.by_rules.study.outcome, " ".join(note.split())
-        if obstacle := draft.obstacle or (outcome == StudyOutcome.NO_REFERRAL and draft.obstacle_to_clearing):
-            raise UsageError(obstacle)
-        if overridden and not note:
-            raise UsageError("Give a reason: your outcome differs from that of the rules.")
-        if len(note) > MAX_NOTE or not note.isprintable():
-            raise UsageError(f"The reason takes up to {MAX_NOTE} printable characters.")
-        concerns = tuple(sorted(draft.by_rules.concerns))
-        review = Review(reader.name, now(), outcome, overridden, note, concerns, draft.corrections)
-        sign_study(self.database, self.settings, self.judge, draft.record, review, reader.login, acknowledge)
+        review = draft.review(reader.name, outcome, note, now(), reader_id=reader.stable_id)
+        sign_study(self.database, self.settings, draft, review, reader.login, acknowledge)
+        with suppress(UsageError):
+            draw_report(self.database, self.settings, draft.record.id)
 
 
 def desk() -> Desk:

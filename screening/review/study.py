@@ -7,16 +7,18 @@ from flask.typing import ResponseReturnValue
 from flask_login import current_user
 from pydantic import Field, FiniteFloat, TypeAdapter, ValidationError
 
-from screening.delivery.issuing import StudyChangedError
+from screening.delivery.assessing import StudyChangedError
 from screening.delivery.publishing import FolderError, update_folder
 from screening.errors import UsageError
+from screening.outcome.record import StudyRecord
+from screening.outcome.signing import MAX_NOTE, Draft
 from screening.results import StudyOutcome
 from screening.review.cards import cards_of
-from screening.review.desk import MAX_NOTE, Clicks, Draft, desk
+from screening.review.desk import Clicks, desk
 from screening.review.lists import ROW
 from screening.store import audit, overview
-from screening.store.photographs import StudyRecord, load_study
-from screening.store.reports import latest_report
+from screening.store.photographs import load_study
+from screening.store.reports import current_pdf
 
 _Points = Annotated[tuple[tuple[FiniteFloat, FiniteFloat], ...], Field(min_length=4, max_length=4)]
 _CHANGES: TypeAdapter[dict[int, Clicks]] = TypeAdapter(dict[int, tuple[_Points | None, _Points | None]])
@@ -42,10 +44,10 @@ def onward(study_id: int) -> ResponseReturnValue:
 def report(study_id: int) -> ResponseReturnValue:
     record = _open(study_id, "report_viewed")
     with desk().database.reading() as connection:
-        found = latest_report(connection, study_id)
+        found = current_pdf(connection, study_id)
     if record.due or found is None:
         abort(404, "This study has no report at present.")
-    return Response(found.pdf, mimetype="application/pdf")
+    return Response(found, mimetype="application/pdf")
 
 
 @pages.post("/preview")

@@ -1,6 +1,7 @@
 """The tables that steer the nightly job: `[run]`, `[send]`, `[database]`, `[retention]` and `[monitoring]`."""
 
 from datetime import time
+from enum import StrEnum
 from pathlib import Path
 from typing import Literal
 
@@ -25,6 +26,8 @@ class RunSettings(Section):
     first_days: int = Field(7, ge=0, le=36500)
     overlap_days: int = Field(7, ge=1, le=3650)
     sweep_days: int = Field(90, ge=1, le=3650)
+    trial: bool = False
+    """Store new studies' results for the audit, and list, publish and send none of them."""
     charset: str | None = None
     """A DICOM term such as "GB18030", for cameras that do not declare theirs."""
 
@@ -53,16 +56,25 @@ class RunSettings(Section):
         return value
 
 
+class Hold(StrEnum):
+    """Which results stay out of other systems until a reader has signed them."""
+
+    NONE = "none"
+    BORDERLINE = "borderline"
+    REFERRALS = "referrals"
+
+
 class SendSettings(Section):
     """Nothing is written to the archive until a site says so."""
 
     pdf: bool = False
     sr: bool = False
     seg: bool = False
+    hold: Hold = Hold.NONE
 
     @property
     def kinds(self) -> tuple[str, ...]:
-        return tuple(kind for kind, wanted in self if wanted)
+        return tuple(kind for kind in ("pdf", "sr", "seg") if getattr(self, kind))
 
 
 class DatabaseSettings(Section):

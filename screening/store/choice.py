@@ -3,9 +3,10 @@
 from dataclasses import dataclass
 from datetime import date
 
-from sqlalchemy import ColumnElement, and_, select, true
+from sqlalchemy import ColumnElement, and_, true
 
-from screening.store.tables import instances, studies
+from screening.store.patients import naming
+from screening.store.tables import studies
 
 
 @dataclass(frozen=True)
@@ -31,9 +32,5 @@ class Choice:
         if self.outcomes:
             parts.append(studies.c.outcome.in_(self.outcomes))
         if self.patient_id is not None:
-            named = instances.alias()
-            theirs = select(named.c.study_id).where(named.c.patient_id == self.patient_id)
-            if self.issuer is not None:
-                theirs = theirs.where(named.c.issuer == self.issuer)
-            parts.append(studies.c.id.in_(theirs))
+            parts.append(naming(self.patient_id, self.issuer))
         return and_(true(), *parts)

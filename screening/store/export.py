@@ -3,13 +3,14 @@
 from collections.abc import Iterator
 from typing import Any
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, func, select
 
+from screening.outcome.record import subject_of
 from screening.results import Outcome
 from screening.store.choice import Choice
 from screening.store.photographs import CURRENT, failure_reason
-from screening.store.reviews import subject_of
 from screening.store.tables import FAILED, InstanceState, instances, photographs, reviews, studies
+from screening.store.worklist import LATEST_FOLLOW_UP
 
 COLUMNS = (
     *("patient_id", "issuer", "accession_number", "study_uid", "study_date", "study_outcome", "study_reasons"),
@@ -18,16 +19,26 @@ COLUMNS = (
     *("camera", "model_name", "model_hash"),
     *("score_threshold", "vcdr_threshold", "rim_threshold", "asymmetry_threshold", "analysed_at", "replaced_at"),
     *("automatic_study_outcome", "reviewed_by", "reviewed_at", "corrected_vcdr"),
+    *("grade", "study_grade", "automatic_study_grade", "likely_threshold", "age", "photographer", "referrer"),
+    *("follow_up", "trial"),
 )
 
 
 def export_rows(connection: Connection, choice: Choice, history: bool = False) -> Iterator[dict[str, Any]]:
-    """An instance that failed has a row with the outcome error. With `history`, so have replaced results."""
+    """The chosen studies' rows. An instance that failed has a row with the outcome error.
+
+    With `history`, replaced results have rows too.
+    """
     query = select(
-        *studies.c["study_uid", "study_date"],
+        *studies.c["study_uid", "study_date", "age", "trial"],
+        studies.c.grade.label("study_grade"),
+        studies.c.automatic_grade.label("automatic_study_grade"),
+        LATEST_FOLLOW_UP.label("follow_up"),
+        *instances.c["photographer", "referrer", "edition"],
+        func.coalesce(instances.c.prior_state, instances.c.state).label("state"),
         studies.c.outcome.label("study_outcome"),
         studies.c.reasons.label("study_reasons"),
-        *instances.c["patient_id", "issuer", "accession_number", "instance_uid", "camera", "state", "failure"],
+        *instances.c["patient_id", "issuer", "accession_number", "instance_uid", "camera", "failure"],
         instances.c.eye.label("header_eye"),
         photographs,
         studies.c.automatic_outcome.label("automatic_study_outcome"),
@@ -48,7 +59,7 @@ def export_rows(connection: Connection, choice: Choice, history: bool = False) -
         values = {**row, "study_reasons": " ".join(reason["text"] for reason in row["study_reasons"])}
         if row["outcome"]:
             thresholds = {f"{name}_threshold": value for name, value in (row["thresholds"] or {}).items()}
-            correction = (row["corrections"] or {}).get(subject_of(row["instance_uid"], row["frame"]))
+            correction = (row["corrections"] or {}).get(subject_of(row["instance_uid"], row["frame"], row["edition"]))
             corrected = correction and correction["measures"]["vcdr"]
             yield _row({**values, **thresholds, "corrected_vcdr": corrected}, row["reasons"])
         failed = row["state"] in (InstanceState.PENDING, *FAILED) and row["failure"]

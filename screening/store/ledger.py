@@ -1,17 +1,20 @@
 """Every instance that the archive listed, and what became of it."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from datetime import date, datetime
 from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Select, bindparam, delete, func, insert, select, union, update
 
-from screening.results import Eye, Identity, StudyOutcome
+from screening.outcome.assess import UNFINISHED
+from screening.results import Eye, Identity
 from screening.store import audit
-from screening.store.reports import retire_reports
+from screening.store.assessments import suspend_study
+from screening.store.photographs import save_findings
 from screening.store.tables import (
     FAILED,
+    IDENTITY_FIELDS,
     WAITING,
     InstanceState,
     ObjectState,
@@ -22,16 +25,17 @@ from screening.store.tables import (
     studies,
 )
 
-IDENTITY_FIELDS = ("patient_id", "issuer", "patient_name", "birth_date", "sex", "accession_number", "study_date")
-_UNFINISHED = [{"code": "unfinished", "text": "Some of the study's images have not been analysed yet."}]
+_TO_READ_HEADER = {"state": InstanceState.STALE, "prior_state": InstanceState.DONE}
 _UNCHANGED = update(instances).where(instances.c.id == bindparam("instance"), instances.c.state == bindparam("was"))
-_TOUCH = update(studies).values(due=True, version=studies.c.version + 1)
-_TOUCH_ONE = _TOUCH.where(studies.c.id == bindparam("study"))
+_MOVE = update(instances).where(
+    instances.c.study_id == bindparam("study"), instances.c.instance_uid == bindparam("uid")
+)
+_TOUCH = update(studies).where(studies.c.id == bindparam("study")).values(due=True, version=studies.c.version + 1)
 
 
 @dataclass(frozen=True)
-class Entry:
-    """A waiting instance."""
+class WaitingInstance:
+    """An instance that is to be retrieved."""
 
     id: int
     study_id: int
@@ -42,6 +46,18 @@ class Entry:
     state: str
     failing_since: datetime | None
     eye: str | None
+    patient_id: str | None
+    pixel_digest: str | None
+    prior_state: str | None
+    """Its state before it was asked for again, which holds until it has come."""
+
+    def has_results_for(self, header: "Header") -> bool:
+        """Whether only its identity was to be read, and its stored results are still true of what has come."""
+        if self.state != InstanceState.STALE or self.eye != header.eye:
+            return False
+        if self.pixel_digest is None:
+            return self.patient_id == header.identity.patient_id
+        return self.pixel_digest == header.pixel_digest
 
 
 @dataclass(frozen=True)
@@ -53,6 +69,9 @@ class Header:
     camera: str
     data: bytes
     """What result objects need of the DICOM header."""
+    photographer: str = ""
+    referrer: str = ""
+    pixel_digest: str | None = None
 
 
 def known_instances(connection: Connection, study_uids: Collection[str]) -> set[tuple[str, str]]:
@@ -69,13 +88,15 @@ def add_instances(
     rows = {row["instance_uid"]: row for row in found}
     study_id = connection.scalar(select(studies.c.id).where(studies.c.study_uid == study_uid))
     if study_id is None:
-        new = {"study_uid": study_uid, "study_date": study_date, "outcome": StudyOutcome.INCOMPLETE}
-        study_id = connection.scalar(insert(studies).returning(studies.c.id), {**new, "reasons": _UNFINISHED})
+        new = {"study_uid": study_uid, "study_date": study_date, "outcome": UNFINISHED.outcome}
+        reasons = [asdict(reason) for reason in UNFINISHED.reasons]
+        study_id = connection.scalar(insert(studies).returning(studies.c.id), {**new, "reasons": reasons})
     else:
         returned = update(instances).where(instances.c.study_id == study_id, instances.c.instance_uid.in_(rows))
-        for uid in connection.scalars(returned.values(state=InstanceState.PENDING).returning(instances.c.instance_uid)):
-            del rows[uid]
-        _reopen(connection, studies.c.id == study_id)
+        returned = returned.values(state=InstanceState.PENDING, prior_state=None)
+        for uid in connection.scalars(returned.returning(instances.c.instance_uid)).all():
+            connection.execute(_MOVE, {"study": study_id, "uid": uid, "series_uid": rows.pop(uid)["series_uid"]})
+        _reopen(connection, study_id)
     if rows:
         columns = ("instance_uid", "series_uid", "sop_class_uid")
         values = [{"study_id": study_id, **{name: row[name] for name in columns}} for row in rows.values()]
@@ -89,6 +110,7 @@ def due_studies(connection: Connection, kinds: Collection[str]) -> list[tuple[in
     """
     due = union(
         select(studies.c.id).where(studies.c.due.is_(True)),
+        select(studies.c.id).where(studies.c.undrawn.is_(True)),
         select(instances.c.study_id).where(instances.c.state.in_(WAITING)),
         select(outbox.c.study_id).where(outbox.c.state == ObjectState.UNSENT, outbox.c.kind.in_(kinds)),
     )
@@ -103,36 +125,57 @@ def newest_instance(connection: Connection) -> int:
     return connection.scalar(select(func.max(instances.c.id))) or 0
 
 
-def waiting_entries(connection: Connection, study_ids: Collection[int]) -> list[Entry]:
+def waiting_instances(connection: Connection, study_ids: Collection[int]) -> list[WaitingInstance]:
     own = instances.c["series_uid", "instance_uid", "sop_class_uid", "state", "failing_since", "eye"]
-    query = select(instances.c.id, instances.c.study_id, studies.c.study_uid, *own).join_from(instances, studies)
+    known = instances.c["patient_id", "pixel_digest", "prior_state"]
+    query = select(instances.c.id, instances.c.study_id, studies.c.study_uid, *own, *known).join(studies)
     query = query.where(instances.c.study_id.in_(study_ids), instances.c.state.in_(WAITING))
-    return [Entry(*row) for row in connection.execute(query.order_by(instances.c.study_id, instances.c.id))]
+    return [WaitingInstance(*row) for row in connection.execute(query.order_by(instances.c.study_id, instances.c.id))]
 
 
 def settle(
-    connection: Connection, entry: Entry, state: InstanceState, header: Header | None, failure: str | None = None
+    connection: Connection,
+    instance: WaitingInstance,
+    state: InstanceState,
+    header: Header | None,
+    failure: str | None = None,
 ) -> bool:
     """Record what a retrieved instance turned out to be. False if another process got there first."""
     values: dict[str, Any] = {"state": state, "failure": failure, "failing_since": None, "tries": 0, "read_at": now()}
     if header:
-        identity = vars(header.identity)
-        values |= {"eye": header.eye, "camera": header.camera, **{name: identity[name] for name in IDENTITY_FIELDS}}
-    if not _change(connection, entry, **values):
+        values |= {name: getattr(header.identity, name) for name in IDENTITY_FIELDS}
+        values |= {
+            name: getattr(header, name) for name in ("eye", "camera", "photographer", "referrer", "pixel_digest")
+        }
+    if not _change(connection, instance, prior_state=None, **values):
         return False
     if header:
-        connection.execute(delete(headers).where(headers.c.instance_id == entry.id))
-        connection.execute(insert(headers), {"instance_id": entry.id, "data": header.data})
+        connection.execute(delete(headers).where(headers.c.instance_id == instance.id))
+        connection.execute(insert(headers), {"instance_id": instance.id, "data": header.data})
+    # Results, outlines and signatures are true of pixels, and not of a UID.
+    other_pixels = header and instance.pixel_digest not in (None, header.pixel_digest)
+    if other_pixels:
+        connection.execute(
+            update(instances).where(instances.c.id == instance.id).values(edition=instances.c.edition + 1)
+        )
+        save_findings(connection, instance.id, [])
+    if failure or other_pixels:
+        suspend_study(connection, instance.study_id)
     return True
 
 
-def note_unretrieved(connection: Connection, entry: Entry, failure: str, give_up: bool) -> None:
-    """The instance keeps waiting, and is asked for on every run, unless it is given up."""
-    if give_up:
-        state = InstanceState.DONE if entry.state == InstanceState.STALE else InstanceState.LOST
-        _change(connection, entry, state=state, failure=failure, failing_since=None, read_at=now())
-    elif entry.failing_since is None:
-        _change(connection, entry, failure=failure, failing_since=now())
+def note_unretrieved(connection: Connection, instance: WaitingInstance, failure: str, give_up: bool) -> None:
+    """Record that the archive did not hand an instance over.
+
+    One that was to be analysed again goes back to what it was. Any other is asked for until it is given up.
+    """
+    if instance.prior_state and (give_up or instance.state == InstanceState.PENDING):
+        restored = {"state": instance.prior_state, "prior_state": None, "failing_since": None}
+        connection.execute(_UNCHANGED, {"instance": instance.id, "was": instance.state, **restored})
+    elif give_up:
+        _change(connection, instance, state=InstanceState.LOST, failure=failure, failing_since=None, read_at=now())
+    elif instance.failing_since is None:
+        _change(connection, instance, failure=failure, failing_since=now())
 
 
 def charge_try(connection: Connection, instance_id: int, cause: str, max_tries: int) -> bool:
@@ -143,8 +186,9 @@ def charge_try(connection: Connection, instance_id: int, cause: str, max_tries: 
     if tries < max_tries:
         return False
     failure = f"Set aside after {tries} tries. {cause}"
-    connection.execute(this.values(state=InstanceState.SET_ASIDE, failure=failure, failing_since=None, read_at=now()))
-    _touch(connection, studies.c.id == study_id)
+    aside = {"state": InstanceState.SET_ASIDE, "prior_state": None, "failure": failure, "failing_since": None}
+    connection.execute(this.values(read_at=now(), **aside))
+    _reopen(connection, study_id)
     audit.record(connection, "instance_set_aside", study_id, instance_id=instance_id)
     return True
 
@@ -153,7 +197,9 @@ def note_trouble(connection: Connection, study_ids: Collection[int]) -> None:
     connection.execute(update(studies).where(studies.c.id.in_(study_ids)).values(troubled_at=now()))
 
 
-def doubt_older_identities(connection: Connection, study_ids: Collection[int], read_since: datetime) -> list[Entry]:
+def doubt_older_identities(
+    connection: Connection, study_ids: Collection[int], read_since: datetime
+) -> list[WaitingInstance]:
     """Where a late image disagrees with its study, the archive has most likely corrected the study since."""
     new = instances.alias()
     differs = new.c.patient_id != instances.c.patient_id
@@ -164,37 +210,40 @@ def doubt_older_identities(connection: Connection, study_ids: Collection[int], r
     )
     older = (instances.c.study_id.in_(study_ids), instances.c.read_at < read_since, disagreeing.exists())
     doubted = update(instances).where(*older, instances.c.state == InstanceState.DONE)
-    ids = connection.scalars(doubted.values(state=InstanceState.STALE).returning(instances.c.id)).all()
-    return [entry for entry in waiting_entries(connection, study_ids) if entry.id in ids] if ids else []
+    ids = connection.scalars(doubted.values(_TO_READ_HEADER).returning(instances.c.id)).all()
+    return [instance for instance in waiting_instances(connection, study_ids) if instance.id in ids] if ids else []
 
 
 def requeue(connection: Connection, chosen: ColumnElement[bool], failed_only: bool) -> int:
     """Have the chosen studies' instances analysed again. Their results count until new ones replace them."""
     states = FAILED if failed_only else (*FAILED, InstanceState.DONE, InstanceState.STALE)
     concerned = instances.c.state.in_(states) & instances.c.study_id.in_(_ids(chosen))
-    _reopen(connection, studies.c.id.in_(select(instances.c.study_id).where(concerned)))
-    afresh = {"state": InstanceState.PENDING, "tries": 0, "failure": None, "failing_since": None}
+    prior = func.coalesce(instances.c.prior_state, instances.c.state)
+    afresh = {"state": InstanceState.PENDING, "prior_state": prior, "tries": 0}
     return connection.execute(update(instances).where(concerned).values(afresh)).rowcount
 
 
 def doubt_identities(connection: Connection, chosen: ColumnElement[bool]) -> None:
     """Have the chosen studies' headers read again. Unreadable instances have a header too, so they are retried."""
     theirs = update(instances).where(instances.c.study_id.in_(_ids(chosen)))
-    connection.execute(theirs.where(instances.c.state == InstanceState.DONE).values(state=InstanceState.STALE))
+    connection.execute(theirs.where(instances.c.state == InstanceState.DONE).values(_TO_READ_HEADER))
     requeue(connection, chosen, failed_only=True)
 
 
 def withdraw_unlisted(connection: Connection, study_uid: str, listed: Collection[str]) -> None:
-    """Stop counting the instances that the archive has taken out of a study. Their results stay in the tables."""
+    """Stop counting the instances that the archive has taken out of a study. Their results stay in the tables.
+
+    If nothing is `listed`, the whole study is withdrawn. `add_instances` brings any of them back.
+    """
     this = studies.c.study_uid == study_uid
     gone = update(instances).where(
         instances.c.study_id.in_(_ids(this)),
         instances.c.instance_uid.not_in(listed),
         instances.c.state != InstanceState.WITHDRAWN,
     )
-    withdrawn = gone.values(state=InstanceState.WITHDRAWN, failure=None, failing_since=None)
+    withdrawn = gone.values(state=InstanceState.WITHDRAWN, prior_state=None, failure=None, failing_since=None)
     for instance_id, study_id in connection.execute(withdrawn.returning(*instances.c["id", "study_id"])).all():
-        _reopen(connection, this)
+        _reopen(connection, study_id)
         audit.record(connection, "instance_withdrawn", study_id, instance_id=instance_id)
 
 
@@ -207,22 +256,14 @@ def _ids(chosen: ColumnElement[bool]) -> Select[Any]:
     return select(studies.c.id).where(chosen).correlate(None)
 
 
-def _change(connection: Connection, entry: Entry, **values: Any) -> bool:
-    if not connection.execute(_UNCHANGED, {"instance": entry.id, "was": entry.state, **values}).rowcount:
+def _change(connection: Connection, instance: WaitingInstance, **values: Any) -> bool:
+    if not connection.execute(_UNCHANGED, {"instance": instance.id, "was": instance.state, **values}).rowcount:
         return False
-    connection.execute(_TOUCH_ONE, {"study": entry.study_id})
+    connection.execute(_TOUCH, {"study": instance.study_id})
     return True
 
 
-def _touch(connection: Connection, chosen: ColumnElement[bool]) -> None:
-    connection.execute(_TOUCH.where(chosen))
-
-
-def _reopen(connection: Connection, chosen: ColumnElement[bool]) -> None:
-    """A study with an instance still to be seen is not clear, not even until it is judged again."""
-    _touch(connection, chosen)
-    clear = chosen & (studies.c.outcome == StudyOutcome.NO_REFERRAL)
-    retire_reports(connection, _ids(clear))
-    connection.execute(
-        update(studies).where(clear).values(outcome=StudyOutcome.INCOMPLETE, reasons=_UNFINISHED, review_id=None)
-    )
+def _reopen(connection: Connection, study_id: int) -> None:
+    """Have a study assessed again whose images have changed. Until then it is not clear."""
+    connection.execute(_TOUCH, {"study": study_id})
+    suspend_study(connection, study_id)

@@ -1,16 +1,26 @@
 """Each photograph's result. A new result replaces the old one without deleting it."""
 
+from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from typing import Any
 
 from sqlalchemy import Connection, RowMapping, and_, bindparam, insert, null, select, update
 
-from screening.results import Eye, Identity, Measures, Outcome, PhotographResult, Reason, Thresholds
-from screening.store.ledger import IDENTITY_FIELDS
-from screening.store.reviews import Review, latest_review, subject_of
-from screening.store.tables import FAILED, InstanceState, drawings, headers, instances, now, photographs, studies
-from screening.store.visits import earlier_visits
+from screening.outcome.record import Finding, ModelProvenance, StudyImage, StudyRecord
+from screening.results import Eye, Grade, Identity, Measures, Outcome, PhotographResult, Reason, Thresholds
+from screening.store.reviews import latest_review
+from screening.store.tables import (
+    FAILED,
+    IDENTITY_FIELDS,
+    InstanceState,
+    drawings,
+    headers,
+    instances,
+    now,
+    photographs,
+    studies,
+)
 
 CURRENT = and_(photographs.c.instance_id == instances.c.id, photographs.c.replaced_at.is_(None))
 """Joins an instance to the results that count."""
@@ -19,69 +29,33 @@ CURRENT = and_(photographs.c.instance_id == instances.c.id, photographs.c.replac
 _COUNTED = (instances.c.study_id == bindparam("study"), instances.c.state != InstanceState.WITHDRAWN)
 _STUDY = select(studies).where(studies.c.id == bindparam("study"))
 _INSTANCES = select(instances, headers.c.data).outerjoin(headers).where(*_COUNTED).order_by(instances.c.instance_uid)
-_RESULTS = {
-    whole: select(photographs, drawings.c.shapes, drawings.c.pictures if whole else null().label("pictures"))
-    .select_from(instances.join(photographs, CURRENT).outerjoin(drawings))
+_FINDINGS = {
+    pictures: select(photographs, drawings.c.shapes, drawings.c.pictures if pictures else null().label("pictures"))
+    for pictures in (False, True)
+}
+_CURRENT_FINDINGS = {
+    pictures: query.select_from(instances.join(photographs, CURRENT).outerjoin(drawings))
     .where(*_COUNTED)
     .order_by(photographs.c.frame)
-    for whole in (False, True)
+    for pictures, query in _FINDINGS.items()
 }
-
-
-@dataclass(frozen=True)
-class ModelProvenance:
-    """The model and the thresholds behind a result."""
-
-    model_name: str
-    model_hash: str
-    thresholds: Thresholds
-
-
-@dataclass(frozen=True)
-class Finding:
-    """A photograph's result, or the error of an instance that has none."""
-
-    result: PhotographResult
-    pictures: bytes | None = None
-    judge: ModelProvenance | None = None
-
-
-@dataclass(frozen=True)
-class StudyImage:
-    instance_uid: str
-    identity: Identity | None
-    header: bytes | None
-    finding: Finding
-    camera: str = ""
-    automatic_vcdr: float | None = None
-    """Set where `finding` holds a reader's correction."""
-
-    @property
-    def subject(self) -> str:
-        return subject_of(self.instance_uid, self.finding.result.frame)
-
-
-@dataclass(frozen=True)
-class StudyRecord:
-    """All that the ledger knows of a study."""
-
-    id: int
-    version: int
-    due: bool
-    identity: Identity
-    """The UID and date that the archive listed, and nothing of the patient."""
-    images: tuple[StudyImage, ...]
-    review: Review | None = None
-    """The newest, whether or not it still holds."""
-    earlier: tuple["StudyRecord", ...] = ()
-    """The patient's earlier visits, oldest first."""
+_NAMED_FINDINGS = {
+    pictures: query.outerjoin(drawings).where(photographs.c.id.in_(bindparam("ids")))
+    for pictures, query in _FINDINGS.items()
+}
+_REPLACE = (
+    update(photographs)
+    .where(photographs.c.instance_id == bindparam("instance"), photographs.c.replaced_at.is_(None))
+    .values(replaced_at=bindparam("moment"))
+)
 
 
 def save_findings(connection: Connection, instance_id: int, findings: Sequence[Finding]) -> None:
-    theirs = update(photographs).where(photographs.c.instance_id == instance_id, photographs.c.replaced_at.is_(None))
-    connection.execute(theirs.values(replaced_at=now()))
+    """Replace all of an instance's results."""
+    connection.execute(_REPLACE, {"instance": instance_id, "moment": now()})
     for finding in findings:
-        values = {"instance_id": instance_id, **_columns(finding.result), **_judge_columns(finding.judge)}
+        provenance = asdict(finding.provenance) if finding.provenance else {}
+        values = {"instance_id": instance_id, **_columns(finding.result), **provenance}
         photograph_id = connection.scalar(insert(photographs).returning(photographs.c.id), values)
         measures = finding.result.measures
         shapes = measures and {"rim": measures.rim, "disc": measures.disc, "cup": measures.cup}
@@ -90,32 +64,38 @@ def save_findings(connection: Connection, instance_id: int, findings: Sequence[F
             connection.execute(insert(drawings), drawing)
 
 
-def load_study(connection: Connection, study_id: int, whole: bool = True) -> StudyRecord | None:
-    """An instance that is pending or failed appears as an error, after any older results that it has.
+def load_findings(connection: Connection, photograph_ids: Sequence[int], pictures: bool) -> dict[int, Finding]:
+    """These rows' results, whether or not they have been replaced since."""
+    rows = connection.execute(_NAMED_FINDINGS[pictures], {"ids": photograph_ids}).mappings()
+    return {row["id"]: _finding(row) for row in rows}
 
-    Only a `whole` record has pictures and earlier visits.
-    """
+
+def load_study(connection: Connection, study_id: int, pictures: bool = True) -> StudyRecord | None:
+    """The study as the ledger has it now. A pending or failed instance is an error, after any older results."""
     this = {"study": study_id}
     study = connection.execute(_STUDY, this).first()
     if study is None:
         return None
-    results = connection.execute(_RESULTS[whole], this).mappings().all()
+    results = defaultdict(list)
+    for result in connection.execute(_CURRENT_FINDINGS[pictures], this).mappings():
+        results[result["instance_id"]].append(_finding(result))
 
     images = []
     for row in connection.execute(_INSTANCES, this).mappings():
-        findings = [_finding(result) for result in results if result["instance_id"] == row["id"]]
-        if row["state"] in (InstanceState.PENDING, *FAILED):
-            reason = failure_reason(row["state"], row["failure"])
+        findings, state = results[row["id"]], row["prior_state"] or row["state"]
+        if state in (InstanceState.PENDING, *FAILED):
+            reason = failure_reason(state, row["failure"])
             findings.append(Finding(PhotographResult(Outcome.ERROR, (reason,), _eye(row["eye"]))))
         fields = {name: row[name] for name in IDENTITY_FIELDS}
         identity = None if row["patient_id"] is None else Identity(study_uid=study.study_uid, **fields)
+        origin = {name: row[name] or "" for name in ("camera", "photographer", "referrer")}
         images += [
-            StudyImage(row["instance_uid"], identity, row["data"], each, row["camera"] or "") for each in findings
+            StudyImage(row["instance_uid"], identity, row["data"], each, edition=row["edition"], **origin)
+            for each in findings
         ]
     listed = Identity(study_uid=study.study_uid, study_date=study.study_date)
     review = study.judged_at and latest_review(connection, study_id)
-    earlier = [load_study(connection, other, False) for other in earlier_visits(connection, study_id)] if whole else []
-    return StudyRecord(study.id, study.version, study.due, listed, tuple(images), review, tuple(filter(None, earlier)))
+    return StudyRecord(study.id, study.version, study.due, listed, tuple(images), review)
 
 
 def unreported_referrals(connection: Connection) -> Sequence[int]:
@@ -132,17 +112,13 @@ def failure_reason(state: str, failure: str | None) -> Reason:
 
 
 def _columns(result: PhotographResult) -> dict[str, Any]:
-    values = {name: getattr(result, name) for name in ("outcome", "frame", "eye", "eye_inferred")}
+    values = {name: getattr(result, name) for name in ("outcome", "grade", "frame", "eye", "eye_inferred")}
     x, y = result.disc_centre or (None, None)
     values |= {"disc_x": x, "disc_y": y, "disc_diameter": result.disc_diameter, "quality": result.quality}
     if measures := result.measures:
         values |= {name: getattr(measures, name) for name in ("vcdr", "hcdr", "area_ratio", "glaucoma_score")}
         values["vcdr_low"], values["vcdr_high"] = measures.vcdr_interval
     return {**values, "reasons": [asdict(reason) for reason in result.reasons]}
-
-
-def _judge_columns(judge: ModelProvenance | None) -> dict[str, Any]:
-    return asdict(judge) if judge else {}
 
 
 def _finding(row: RowMapping) -> Finding:
@@ -158,6 +134,7 @@ def _finding(row: RowMapping) -> Finding:
             disc=tuple((x, y) for x, y in shapes["disc"]),
             cup=tuple((x, y) for x, y in shapes["cup"]),
         )
+    thresholds = Thresholds(**row["thresholds"]) if row["thresholds"] else None
     result = PhotographResult(
         outcome=Outcome(row["outcome"]),
         reasons=tuple(Reason(**reason) for reason in row["reasons"]),
@@ -168,13 +145,11 @@ def _finding(row: RowMapping) -> Finding:
         disc_diameter=row["disc_diameter"],
         quality=row["quality"],
         measures=measures,
+        grade=row["grade"] and Grade(row["grade"]),
+        thresholds=thresholds,
     )
-    judge = (
-        ModelProvenance(row["model_name"], row["model_hash"], Thresholds(**row["thresholds"]))
-        if row["thresholds"]
-        else None
-    )
-    return Finding(result, row["pictures"], judge)
+    provenance = thresholds and ModelProvenance(row["model_name"], row["model_hash"], thresholds)
+    return Finding(result, row["pictures"], provenance, row["id"])
 
 
 def _eye(value: str | None) -> Eye | None:

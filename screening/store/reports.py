@@ -1,82 +1,57 @@
 """Each study's reports, and which files in reports_dir are still to be written or removed."""
 
-from collections.abc import Iterator
-from dataclasses import asdict, dataclass
-from typing import Any
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import asdict
 
-from sqlalchemy import ColumnElement, Connection, Row, Select, bindparam, delete, func, insert, select, update
+from sqlalchemy import ColumnElement, Connection, bindparam, delete, insert, select, update
 
-from screening.results import StudyResult
+from screening.outcome.assessment import StudyAssessment
 from screening.store import audit
-from screening.store.tables import instances, now, reports, reviews, stale_files, studies
+from screening.store.tables import assessments, reports, stale_files, studies
 
-_JUDGED = update(studies).where(
-    studies.c.id == bindparam("study"), studies.c.version == bindparam("read"), studies.c.due
+_CURRENT = (reports.c.study_id == bindparam("study"), reports.c.current)
+_HAS_REPORT = select(reports.c.id).where(*_CURRENT)
+_PDF = select(reports.c.pdf).where(*_CURRENT)
+_STORED = select(assessments.c.id).where(
+    assessments.c.study_id == bindparam("study"), assessments.c.version == bindparam("drawn")
 )
-_LATEST = select(reports).where(reports.c.study_id == bindparam("study")).order_by(reports.c.id.desc()).limit(1)
+_DRAWN = update(studies).where(studies.c.id == bindparam("study"), studies.c.undrawn).values(undrawn=False)
+_LOCK = select(studies.c.id).where(studies.c.id == bindparam("study")).with_for_update()
 
 
-@dataclass(frozen=True)
-class Report:
-    digest: str
-    """Equal for two reports that say the same."""
-    identity_digest: str
-    file_name: str
-    pdf: bytes
+def current_pdf(connection: Connection, study_id: int) -> bytes | None:
+    """The PDF of the study's stored assessment. None while it waits to be drawn, and for a study that gets none."""
+    return connection.scalar(_PDF, {"study": study_id})
 
 
-@dataclass(frozen=True)
-class Summary:
-    """What lists and exports say of a study, beside its outcome."""
-
-    automatic_outcome: str
-    mixed: bool = False
-    signed: bool = False
-    """Its newest review holds."""
-    changes: str = ""
-    right_vcdr: float | None = None
-    left_vcdr: float | None = None
+def has_report(connection: Connection, study_id: int) -> bool:
+    return connection.scalar(_HAS_REPORT, {"study": study_id}) is not None
 
 
-def latest_report(connection: Connection, study_id: int) -> Report | None:
-    row = _latest(connection, study_id)
-    return Report(row.digest, row.identity_digest, row.file_name, row.pdf) if row else None
+def undrawn_studies(connection: Connection, study_id: int | None = None) -> Sequence[int]:
+    """The studies whose PDF is still to be drawn: all of them, or only this one."""
+    query = select(studies.c.id).where(studies.c.undrawn.is_(True))
+    return connection.scalars(query if study_id is None else query.where(studies.c.id == study_id)).all()
 
 
-def save_outcome(connection: Connection, study_id: int, version: int, result: StudyResult, summary: Summary) -> bool:
-    """False if the study has changed since `version` was read, or another process has judged it."""
-    values = {
-        "due": False,
-        "judged_at": now(),
-        "troubled_at": None,
-        "review_id": None,
-        **_verdict(result),
-        **vars(summary),
-    }
-    if values.pop("signed"):
-        values["review_id"] = connection.scalar(select(func.max(reviews.c.id)).where(reviews.c.study_id == study_id))
-    return bool(connection.execute(_JUDGED, {"study": study_id, "read": version, **values}).rowcount)
+def save_report(connection: Connection, study_id: int, assessment: StudyAssessment, pdf: bytes) -> None:
+    """Keep a PDF, unless the study has changed while it was drawn or another process was quicker."""
+    this, study = {"study": study_id}, assessment.study
+    connection.execute(_LOCK, this)
+    if connection.scalar(_STORED, {**this, "drawn": assessment.version}) and connection.execute(_DRAWN, this).rowcount:
+        said = {"outcome": study.outcome, "reasons": [asdict(reason) for reason in study.reasons]}
+        connection.execute(
+            insert(reports), {"study_id": study_id, "file_name": assessment.file_name, "pdf": pdf, **said}
+        )
+        audit.record(connection, "report_issued", study_id, outcome=study.outcome, version=assessment.version)
 
 
-def save_report(connection: Connection, study_id: int, result: StudyResult, report: Report) -> bool:
-    """Make this the study's report. False if it says the same as the last one, which then stands."""
-    last = _latest(connection, study_id)
-    if last and last.digest == report.digest:
-        if not last.current:
-            connection.execute(update(reports).where(reports.c.id == last.id).values(current=True, unwritten=True))
-        return False
-    if last:
-        retire_reports(connection, select(studies.c.id).where(studies.c.id == study_id))
-    if last and last.identity_digest != report.identity_digest:
-        # The old PDFs name someone else, whose erasure would no longer find them.
-        connection.execute(update(reports).where(reports.c.study_id == study_id).values(pdf=None))
-        audit.record(connection, "identity_changed", study_id)
-    connection.execute(insert(reports), {"study_id": study_id, **asdict(report), **_verdict(result)})
-    audit.record(connection, "report_issued", study_id, outcome=result.outcome)
-    return True
+def destroy_old_pdfs(connection: Connection, study_id: int) -> None:
+    """Drop the superseded PDFs, which show someone or something that an erasure would no longer find there."""
+    connection.execute(update(reports).where(reports.c.study_id == study_id, ~reports.c.current).values(pdf=None))
 
 
-def retire_reports(connection: Connection, study_ids: Select[Any]) -> None:
+def retire_reports(connection: Connection, study_ids: Collection[int]) -> None:
     """Take these studies' reports out of reports_dir."""
     current = reports.c.study_id.in_(study_ids) & reports.c.current
     connection.execute(insert(stale_files).from_select(["file_name"], select(reports.c.file_name).where(current)))
@@ -106,14 +81,7 @@ def current_pdfs(connection: Connection, chosen: ColumnElement[bool]) -> Iterato
 
 def list_reports(connection: Connection) -> list[tuple[str, str, str]]:
     """The patient's name, the outcome and the file of every current report. For a small site only."""
-    name = select(func.min(instances.c.patient_name)).where(instances.c.study_id == reports.c.study_id)
-    query = select(name.scalar_subquery(), reports.c.outcome, reports.c.file_name).where(reports.c.current)
-    return [(name or "", outcome, file) for name, outcome, file in connection.execute(query.order_by(reports.c.id))]
-
-
-def _latest(connection: Connection, study_id: int) -> Row[Any] | None:
-    return connection.execute(_LATEST, {"study": study_id}).first()
-
-
-def _verdict(result: StudyResult) -> dict[str, Any]:
-    return {"outcome": result.outcome, "reasons": [asdict(reason) for reason in result.reasons]}
+    query = (
+        select(studies.c.patient_name, reports.c.outcome, reports.c.file_name).join(reports).where(reports.c.current)
+    )
+    return [(name or "", outcome, file) for name, outcome, file in connection.execute(query.order_by(studies.c.id))]

@@ -39,7 +39,7 @@ class Backlog:
     mixed: int
     unsent: int
     unwritten: int
-    """Files to write to reports_dir or to remove from it."""
+    """Reports to draw, and files to write to reports_dir or to remove from it."""
 
 
 @dataclass(frozen=True)
@@ -64,11 +64,25 @@ def count_backlog(connection: Connection, kinds: Collection[str]) -> Backlog:
         set_aside=states.get(InstanceState.SET_ASIDE, 0),
         unreadable=states.get(InstanceState.UNREADABLE, 0),
         lost=states.get(InstanceState.LOST, 0),
-        unjudged=count(studies.c.due.is_(True)),
+        unjudged=count_unscreened(connection),
         mixed=count(studies.c.mixed.is_(True)),
         unsent=count(outbox.c.state == ObjectState.UNSENT, outbox.c.kind.in_(kinds)),
-        unwritten=count(reports.c.unwritten.is_(True)) + count(stale_files.c.id.is_not(None)),
+        unwritten=count(studies.c.undrawn.is_(True))
+        + count(reports.c.unwritten.is_(True))
+        + count(stale_files.c.id.is_not(None)),
     )
+
+
+def count_undelivered(connection: Connection, kinds: Collection[str], since: datetime) -> int:
+    """The result objects that a run should have sent. One that a reader's signature has added meanwhile is not."""
+    owed = (outbox.c.created_at < since) | (outbox.c.tries > 0)
+    unsent = select(func.count()).where(outbox.c.state == ObjectState.UNSENT, outbox.c.kind.in_(kinds), owed)
+    return connection.execute(unsent).scalar_one()
+
+
+def count_unscreened(connection: Connection) -> int:
+    """The studies that the archive has listed and that no run has assessed as they are now."""
+    return connection.execute(select(func.count()).where(studies.c.due.is_(True))).scalar_one()
 
 
 def count_work(connection: Connection, since: datetime) -> dict[str, int]:
@@ -97,8 +111,9 @@ def count_holdings(connection: Connection, since: date, until: date) -> tuple[di
     """The studies that the archive listed for these days, and their instances. Each is counted exactly once."""
     listed = studies.c.study_date.between(since, until) | studies.c.study_date.is_(None)
     reported = select(reports.c.id).where(reports.c.study_id == studies.c.id).exists()
-    fate = case((studies.c.due, "waiting"), (~reported, "left_out"), else_=studies.c.outcome)
-    fates = select(fate.label("fate")).where(listed).subquery()
+    left_out = ~(reported | studies.c.undrawn | studies.c.trial)
+    fate = case((studies.c.due, "waiting"), (left_out, "left_out"), else_=studies.c.outcome)
+    fates = select(fate.label("fate")).where(listed, ~studies.c.withdrawn).subquery()
     by_fate = _grouped(connection, select(fates.c.fate))
     states = _grouped(connection, select(instances.c.state).join(studies).where(listed))
     groups = {"done": (InstanceState.DONE, InstanceState.STALE), "failed": FAILED, "waiting": (InstanceState.PENDING,)}

@@ -4,7 +4,7 @@ from datetime import timedelta
 import pypdfium2
 from sqlalchemy import update
 
-from screening.delivery import morning
+from screening.delivery import worklist
 from screening.results import Eye
 from screening.store import tables
 from tests.support.reading import listed
@@ -19,6 +19,11 @@ def printed(site):
 
 def entries(site):
     return [(row["section"], row["study_uid"]) for row in listed(site)]
+
+
+def number(site):
+    (row,) = listed(site)
+    return row["number"]
 
 
 def acknowledge(command, site, *options, typed=""):
@@ -67,10 +72,11 @@ def test_an_entry_ages_until_it_is_acknowledged_and_not_even_retention_removes_i
     site.run()
     assert [row["age_days"] for row in listed(site)] == ["400"] and "400 d" in printed(site)
 
-    assert acknowledge(command, site, 1, 2)[0] == 1 and acknowledge(command, site)[0] == 2
+    first = number(site)
+    assert acknowledge(command, site, first, 2)[0] == 1 and acknowledge(command, site)[0] == 2
     assert acknowledge(command, site, "--patient", PATIENT_ID, typed="n\n")[0] == 1
-    assert acknowledge(command, site, 1)[0] == 0 and listed(site) == [] and PATIENT_ID not in printed(site)
-    assert acknowledge(command, site, 1, "--undo")[0] == 0 and [row["age_days"] for row in listed(site)] == ["400"]
+    assert acknowledge(command, site, first)[0] == 0 and listed(site) == [] and PATIENT_ID not in printed(site)
+    assert acknowledge(command, site, first, "--undo")[0] == 0 and [row["age_days"] for row in listed(site)] == ["400"]
     assert acknowledge(command, site, "--study", study.study_uid, "--yes")[0] == 0
     site.run()
     assert site.outcomes() == {} and {"acknowledged", "put_back"} <= {row.action for row in site.table(tables.audit)}
@@ -79,17 +85,19 @@ def test_an_entry_ages_until_it_is_acknowledged_and_not_even_retention_removes_i
 def test_anything_new_brings_a_study_back_under_a_new_number(site, command):
     study = site.add(left="blurred")
     site.run()
-    acknowledge(command, site, 1)
+    acknowledge(command, site, number(site))
     site.analyzer = ColourAnalyzer("newer")
     site.run("redo", study_uids=(study.study_uid,))
     assert listed(site) == []
 
+    numbers = []
     for kind, section in (("blurred", "retake"), ("cupped", "referral")):
         site.pacs.add(photograph(study, Eye.LEFT, kind))
         site.run()
         assert entries(site) == [(section, study.study_uid)]
-    code, _, error = acknowledge(command, site, 2)
-    assert code == 1 and "new number" in error and acknowledge(command, site, 3)[0] == 0
+        numbers.append(number(site))
+    code, _, error = acknowledge(command, site, numbers[0])
+    assert code == 1 and "new number" in error and acknowledge(command, site, numbers[1])[0] == 0
 
     site.pacs.correct(PatientID="NEW-1")
     site.run("refresh", study_uids=(study.study_uid,))
@@ -132,9 +140,9 @@ def test_an_erased_patient_leaves_both_files(site, command):
 
 @on_sqlite
 def test_a_long_list_runs_over_pages_and_says_what_it_leaves_to_the_csv(site, monkeypatch):
-    monkeypatch.setattr(morning, "MAX_PRINTED", 25)
-    for number in range(27):
-        site.add(left=None, patient_id=f"ID-{number:02}", patient_name="Long" * 15 + "^试验\x1b")
+    monkeypatch.setattr(worklist, "MAX_PRINTED", 25)
+    for count in range(27):
+        site.add(left=None, patient_id=f"ID-{count:02}", patient_name="Long" * 15 + "^试验\x1b")
     site.run()
     text = printed(site)
     assert re.findall(r"ID-\d\d", text) == [row["patient_id"] for row in listed(site)][:25] and len(listed(site)) == 27

@@ -85,7 +85,7 @@ def test_an_unsent_report_that_no_longer_holds_is_never_sent(site):
     site.pacs.on_store = answer(0xA700)
     site.run()
     site.pacs.on_store = None
-    site.pacs.add(photograph(study, Eye.LEFT, "cupped"))
+    site.pacs.add(photograph(study, Eye.LEFT, "glaucoma"))
     assert site.run().good
     (document,) = site.sent()
     assert "Refer for glaucoma assessment" in pdf_text(document.EncapsulatedDocument)

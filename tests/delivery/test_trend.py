@@ -12,7 +12,7 @@ def test_a_trend_is_of_the_same_patient_and_of_earlier_days_only(site):
     strangers = ({"patient_id": "OTHER-1"}, {"issuer": "SOUTH"}, {"birth_date": date(1999, 1, 1)})
     for other in strangers:
         site.add("cupped", "cupped", day=days_ago(6), **other)
-    first, latest = site.add(right="blurred", day=days_ago(5)), site.add(left="cupped", patient_name="Married^Name")
+    first, latest = site.add(right="blurred", day=days_ago(5)), site.add(left="cupped", patient_name="Married^Łucja")
     site.add(patient_id="", day=days_ago(4))
     nameless = site.add(patient_id="", day=days_ago(3))
     site.run()
@@ -34,5 +34,4 @@ def test_an_earlier_visit_that_comes_late_amends_a_report_only_if_it_shows_a_cha
     assert site.run().counts["sent"] == 1 and len(site.sent()) == 5
 
     command("erase", "--config", site.config, "--study", earlier.study_uid, "--yes")
-    site.run()
     assert "no earlier measurement" in report_of(site, risen)

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from packaging.requirements import Requirement
 
-from screening.delivery import morning
+from screening.delivery import worklist as morning
 from screening.settings.site import Settings, load_settings
 from screening.store.export import COLUMNS
 from tests.support.needs import program

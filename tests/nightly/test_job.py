@@ -216,17 +216,17 @@ def test_a_redo_that_cannot_retrieve_loses_no_referral(site):
     study = site.add(left="cupped")
     site.run()
     site.pacs.on_retrieve = answer(0xC000)
-    assert not site.run("redo", study_uids=(study.study_uid,)).good
-    assert site.filed_outcomes == ["refer"]
+    site.run("redo", study_uids=(study.study_uid,))
+    assert site.filed_outcomes == ["refer"] and [row["outcome"] for row in site.rows()].count("error") == 0
 
 
 @on_sqlite
 def test_skipped_pictures_are_results_and_only_a_screening_visit_gets_a_report(site):
     # With a "?", the choice is left to the retrieved header.
     site.configure(send={"pdf": True}, select={"stations": ["FUNDU?"]})
-    infrared = photograph(visit(), Eye.RIGHT)
-    infrared.ImageType = ["ORIGINAL", "PRIMARY", "", "INFRARED"]
-    site.pacs.add(infrared)
+    montage = photograph(visit(), Eye.RIGHT)
+    montage.ImageType = ["DERIVED", "PRIMARY", "MONTAGE"]
+    site.pacs.add(montage)
     site.pacs.add(photograph(visit(), Eye.RIGHT, station="THEATRE"))
     assert site.run().state == "complete"
     assert [(row["outcome"], row["reason_codes"]) for row in site.rows()] == [

@@ -9,14 +9,14 @@ import skimage.data
 
 from screening.analysis.referral import judge_photograph
 from screening.analysis.study import judge_study
-from screening.delivery.signature import as_signed
 from screening.imaging.photograph import Photograph
 from screening.imaging.pictures import make_pictures
+from screening.outcome.record import Review
+from screening.outcome.signature import as_signed
 from screening.report.content import Signature, StudyReport
 from screening.report.trend import Trend, Visit
 from screening.results import Eye, Identity, Measures, Outcome, PhotographResult, Reason, StudyOutcome, Thresholds
 from screening.settings.analysis import ReferralSettings
-from screening.store.reviews import Review
 
 THRESHOLDS = Thresholds(score=0.5, vcdr=0.7, rim=0.1, asymmetry=0.2, likely=0.8)
 PATIENT = Identity("TEST-0001", "TESTSITE", "Test^Patient", date(1958, 3, 9), "F", "2.25.1", date(2026, 5, 4), "A0001")

@@ -3,11 +3,12 @@ from dataclasses import replace
 from sqlalchemy import event
 
 from screening.nightly.drift import drift_warnings
-from screening.results import Eye, StudyOutcome, StudyResult
+from screening.outcome.record import Finding, ModelProvenance
+from screening.results import Eye
 from screening.store import ledger, reports, summary, tables
 from screening.store.choice import Choice
 from screening.store.database import Database
-from screening.store.photographs import Finding, ModelProvenance, load_study, save_findings, unreported_referrals
+from screening.store.photographs import load_study, save_findings, unreported_referrals
 from screening.store.tables import InstanceState
 from tests.support.shapes import THRESHOLDS, measured
 from tests.support.site import TODAY, on_sqlite, visit
@@ -21,22 +22,12 @@ def test_a_result_comes_back_as_it_was_stored_and_only_one_process_stores_it(sit
     header = ledger.Header(identity, Eye.LEFT, "camera", b"header")
     with Database(site.settings) as database, database.exclusively(), database.writing() as connection:
         ledger.add_instances(connection, "1", TODAY, [INSTANCE, INSTANCE])
-        (entry,) = ledger.waiting_entries(connection, [1])
+        (entry,) = ledger.waiting_instances(connection, [1])
         assert ledger.settle(connection, entry, InstanceState.DONE, header)
         assert not ledger.settle(connection, entry, InstanceState.DONE, replace(header, data=b"late"))
         save_findings(connection, entry.id, [finding])
         (image,) = load_study(connection, 1).images
     assert (image.finding, image.identity, image.header) == (finding, identity, b"header")
-
-
-def test_a_verdict_on_a_study_that_has_changed_meanwhile_is_dropped(site):
-    clear = StudyResult(StudyOutcome.NO_REFERRAL, (), 0, 1, None, 0.0)
-    with Database(site.settings) as database, database.exclusively(), database.writing() as connection:
-        ledger.add_instances(connection, "1", TODAY, [INSTANCE])
-        record = load_study(connection, 1)
-        ledger.add_instances(connection, "1", TODAY, [{**INSTANCE, "instance_uid": "1.2.4"}])
-        assert not reports.save_outcome(connection, 1, record.version, clear, reports.Summary(clear.outcome))
-    assert site.table(tables.studies)[0].outcome == "incomplete"
 
 
 @on_sqlite
@@ -47,7 +38,7 @@ def test_what_every_night_asks_scans_no_large_table(site):
         event.listen(connection, "before_cursor_execute", lambda *call: asked.append(call[2:4]))
         ledger.known_instances(connection, ["1"])
         ledger.due_studies(connection, ["pdf"])
-        ledger.waiting_entries(connection, [1, 2])
+        ledger.waiting_instances(connection, [1, 2])
         ledger.chosen_studies(connection, Choice(patient_id="a").condition())
         reports.folder_changes(connection, 5)
         unreported_referrals(connection)

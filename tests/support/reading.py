@@ -13,12 +13,12 @@ from argon2 import PasswordHasher
 from screening.admin.readers import add_account
 from screening.errors import UsageError
 from screening.imaging.outlines import centre, extent
+from screening.outcome.record import ModelProvenance
 from screening.review import accounts
 from screening.review.app import create_app
 from screening.review.desk import Desk
 from screening.store import tables
 from screening.store.database import Database
-from screening.store.photographs import ModelProvenance
 from tests.support.shapes import THRESHOLDS, ellipse
 
 PASSWORD = "a test's own password"

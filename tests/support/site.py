@@ -29,19 +29,21 @@ from screening.cli.main import main
 from screening.demo.wrap import wrap_photograph
 from screening.nightly import job
 from screening.nightly.request import Request
+from screening.outcome.record import ModelProvenance
 from screening.results import Eye, Identity, Outcome, PhotographResult, Reason
 from screening.runtime import model
 from screening.runtime.workers import WorkerPool
 from screening.settings.site import load_settings
 from screening.store.choice import Choice
 from screening.store.database import Database
-from screening.store.photographs import ModelProvenance
 from tests.support.postgres import Postgres
 from tests.support.scripted_pacs import ScriptedPacs
 from tests.support.shapes import THRESHOLDS, measured
 
 TODAY = date.today()
-KINDS = ("healthy", "cupped", "blurred", "crashes")
+KINDS = ("healthy", "cupped", "blurred", "crashes", "glaucoma", "wide", "hazy")
+MEASURES = {"healthy": (0.4,), "cupped": (0.8,), "glaucoma": (0.8, 0.9), "wide": (0.62,)}
+"""A cupped eye is borderline, one with glaucoma is likely, and a wide cup is referred only beside a healthy one."""
 NAME, PATIENT_ID = "Testperson^Łucja", "TEST-7351"
 
 
@@ -80,9 +82,10 @@ class ColourAnalyzer:
         kind = KINDS[round(photograph.pixels[..., 1].mean() / 20) - 1]
         if kind == "crashes":
             os.kill(os.getpid(), signal.SIGSEGV)
-        if kind == "blurred":
-            return PhotographResult(Outcome.UNGRADABLE, (Reason("blur", "Blurred."),), photograph.eye, frame=1)
-        return measured(photograph.eye, 0.8 if kind == "cupped" else 0.4, frame=photograph.frame, quality=0.9)
+        if kind in ("blurred", "hazy"):
+            reason = Reason("blur", "Blurred.") if kind == "blurred" else Reason("hazy", "Hazy.")
+            return PhotographResult(Outcome.UNGRADABLE, (reason,), photograph.eye, frame=1)
+        return measured(photograph.eye, *MEASURES[kind], frame=photograph.frame, quality=0.9)
 
 
 class ColourPool(WorkerPool):
@@ -199,7 +202,7 @@ def site(tmp_path, database_url, monkeypatch):
         monkeypatch.setattr(model, "load_analyzer", lambda *_: site.analyzer)
         monkeypatch.setattr(
             job,
-            "active_judge",
+            "active_provenance",
             lambda _: ModelProvenance(site.analyzer.model_name, site.analyzer.model_hash, THRESHOLDS),
         )
         yield site

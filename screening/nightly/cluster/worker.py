@@ -97,10 +97,11 @@ def _admit(context: "RunContext", run_started: datetime) -> "RunContext":
     own = parse_settings(context.settings.model_dump(exclude_defaults=True), Path("Its environment"))
     settings = context.settings.model_copy(update={table: getattr(own, table) for table in _OWN_TABLES})
     model = read_metadata(settings.model.dir)
-    if model.hash != context.judge.model_hash:
+    if model.hash != context.provenance.model_hash:
         raise UsageError(
-            f"It has another model: {model.name} ({model.hash[:12]}), not {context.judge.model_name} "
-            f"({context.judge.model_hash[:12]}). Copy the model there, and name its folder in SCREENING_MODEL__DIR."
+            f"It has another model: {model.name} ({model.hash[:12]}), not {context.provenance.model_name} "
+            f"({context.provenance.model_hash[:12]}). Copy the model there, "
+            "and name its folder in SCREENING_MODEL__DIR."
         )
     load_style(settings.report)
     with Database(settings) as database, database.reading() as connection:

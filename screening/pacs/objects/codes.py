@@ -3,7 +3,7 @@
 from pydicom import Dataset
 from pydicom.sr.coding import Code
 
-from screening.results import Eye
+from screening.results import Eye, Grade
 
 PRIVATE = "99SCREENING"
 """For concepts that no standard scheme has."""
@@ -37,6 +37,11 @@ QUALITY = Code("QUALITY", PRIVATE, "Image quality at the disc")
 
 STUDY_OUTCOME = Code("STUDY_OUTCOME", PRIVATE, "Glaucoma screening outcome of the study")
 IMAGE_OUTCOME = Code("IMAGE_OUTCOME", PRIVATE, "Glaucoma screening outcome of the image")
+GRADE = Code("GRADE", PRIVATE, "Grade of the referral")
+GRADES = {
+    Grade.LIKELY: Code("LIKELY", PRIVATE, "Likely: to be booked"),
+    Grade.BORDERLINE: Code("BORDERLINE", PRIVATE, "Borderline: a reader looks first"),
+}
 REASON = Code("REASON", PRIVATE, "Reason")
 LIMITS = Code("LIMITS", PRIVATE, "Limits of this report")
 OUTCOMES = {

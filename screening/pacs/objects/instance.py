@@ -16,7 +16,7 @@ from screening.imaging.decode import header
 from screening.imaging.decode.kinds import sop_classes
 from screening.pacs.objects import codes
 from screening.pacs.objects.source import patient_and_study, put
-from screening.results import PhotographResult
+from screening.results import PhotographResult, StudyResult
 
 MANUFACTURER = "screening"
 """Also how the product knows its own results."""
@@ -73,6 +73,12 @@ class Signer:
 
 def _plain(text: str, most_bytes: int) -> str:
     return " ".join(re.sub(r"[\\^=]", " ", text).split()).encode()[:most_bytes].decode(errors="ignore")
+
+
+def series_description(kind: str, study: StudyResult, version: int, signer: Signer | None) -> str:
+    """What a PACS shows in its list of series: enough to tell a report from the one that it replaces."""
+    outcome = study.outcome.replace("_", " ") + (f" ({study.grade})" if study.grade else "")
+    return f"Glaucoma {kind} v{version}: {outcome}, {'signed' if signer else 'unsigned'}"
 
 
 def new_uid() -> UID:

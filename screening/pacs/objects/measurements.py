@@ -1,6 +1,7 @@
 """Outcomes and ratios as a structured report after TID 1500 (PS3.16)."""
 
-from collections.abc import Iterable, Sequence
+import math
+from collections.abc import Sequence
 from dataclasses import asdict
 
 from pydicom import Dataset, config
@@ -20,8 +21,9 @@ from screening.pacs.objects.instance import (
     new_instance,
     new_uid,
     references,
+    series_description,
 )
-from screening.results import Eye, PhotographResult, Reason, StudyResult, Thresholds
+from screening.results import Eye, PhotographResult, StudyResult, Thresholds
 
 DEVICE_UID = "2.25.113213483292265702585378559684855447170"
 """Names this software as the observer."""
@@ -41,6 +43,7 @@ def measurement_report(
     model_hash: str,
     replaces: ObjectRef | None = None,
     signer: Signer | None = None,
+    version: int = 1,
 ) -> Dataset:
     """A measurement group for each result, and the study's outcome.
 
@@ -48,7 +51,8 @@ def measurement_report(
     instance that could not be parsed.
     """
     known = [source for source in sources if source is not None]
-    report = new_instance(ComprehensiveSRStorage, "SR", "Glaucoma screening measurements", 9002, known, model_hash)
+    description = series_description("measurements", study, version, signer)
+    report = new_instance(ComprehensiveSRStorage, "SR", description, 9002, known, model_hash)
     report.CodingSchemeIdentificationSequence = codes.private_scheme()
     report.CompletionFlag, report.VerificationFlag = "COMPLETE", "VERIFIED" if signer else "UNVERIFIED"
     if signer:
@@ -68,7 +72,7 @@ def measurement_report(
         _container(_dcm("126010", "Imaging Measurements"), [*_algorithm(model_hash, thresholds), *groups]),
         _container(
             codes.EVALUATIONS,
-            [*_outcome(codes.STUDY_OUTCOME, study.outcome, study.reasons), _text(_CONTAINS, codes.LIMITS, LIMITS)],
+            [*_outcome(codes.STUDY_OUTCOME, study), _text(_CONTAINS, codes.LIMITS, LIMITS)],
         ),
     ]
     report.update(_container(_dcm("126000", "Imaging Measurement Report"), content, template="1500"))
@@ -102,7 +106,7 @@ def _group(name: str, source: Dataset | None, result: PhotographResult) -> Datas
     content = [
         _text(_CONTEXT, _dcm("112039", "Tracking Identifier"), name),
         _content(_CONTEXT, "UIDREF", _dcm("112040", "Tracking Unique Identifier"), UID=new_uid()),
-        _site(result.eye),
+        _site(result.side),
     ]
     if measures := result.measures:
         ratios = {
@@ -114,12 +118,13 @@ def _group(name: str, source: Dataset | None, result: PhotographResult) -> Datas
             codes.POLE_RIM: measures.pole_rim,
         }
         content += [_number(concept, value, codes.RATIO) for concept, value in ratios.items()]
-        content.append(_number(codes.SCORE, measures.glaucoma_score, codes.NO_UNITS))
+        if not math.isnan(measures.glaucoma_score):
+            content.append(_number(codes.SCORE, measures.glaucoma_score, codes.NO_UNITS))
         if result.quality is not None:
             content.append(_number(codes.QUALITY, result.quality, codes.NO_UNITS))
     if source is not None and (ref := ObjectRef.of(source)).complete:
         content.append(_source(ref, frame_of(source, result)))
-    content += _outcome(codes.IMAGE_OUTCOME, result.outcome, result.reasons)
+    content += _outcome(codes.IMAGE_OUTCOME, result)
     if result.eye_conflict:
         content.append(_text(_CONTAINS, codes.REASON, "The photograph looks like the other eye. Check its label."))
     return _container(_dcm("125007", "Measurement Group"), content, template="1501")
@@ -138,9 +143,10 @@ def _source(ref: ObjectRef, frame: int | None) -> Dataset:
     return _content(_CONTAINS, kind, Code("260753009", "SCT", "Source"), ReferencedSOPSequence=[reference])
 
 
-def _outcome(concept: Code, outcome: str, reasons: Iterable[Reason]) -> list[Dataset]:
-    texts = [_text(_CONTAINS, codes.REASON, reason.text or reason.code) for reason in reasons]
-    return [_code(_CONTAINS, concept, codes.OUTCOMES[outcome]), *texts]
+def _outcome(concept: Code, result: StudyResult | PhotographResult) -> list[Dataset]:
+    grade = [_code(_CONTAINS, codes.GRADE, codes.GRADES[result.grade])] if result.grade else []
+    texts = [_text(_CONTAINS, codes.REASON, reason.text or reason.code) for reason in result.reasons]
+    return [_code(_CONTAINS, concept, codes.OUTCOMES[result.outcome]), *grade, *texts]
 
 
 def _dcm(value: str, meaning: str) -> Code:

@@ -6,7 +6,15 @@ from pydicom import Dataset
 from pydicom.uid import EncapsulatedPDFStorage
 
 from screening.pacs.objects import codes
-from screening.pacs.objects.instance import ObjectRef, Signer, name_predecessor, new_instance, references
+from screening.pacs.objects.instance import (
+    ObjectRef,
+    Signer,
+    name_predecessor,
+    new_instance,
+    references,
+    series_description,
+)
+from screening.results import StudyResult
 
 TITLE = "Glaucoma screening report"
 
@@ -18,9 +26,15 @@ def encapsulated_pdf(
     model_hash: str,
     replaces: ObjectRef | None = None,
     signer: Signer | None = None,
+    study: StudyResult | None = None,
+    version: int = 1,
 ) -> Dataset:
-    """Wrap a PDF. `sources` are the headers of the instances that it reports on; at least one is needed."""
-    document = new_instance(EncapsulatedPDFStorage, "DOC", TITLE, 9001, sources, model_hash)
+    """Wrap a PDF. `sources` are the headers of the instances that it reports on; at least one is needed.
+
+    With `study`, the series' description gives its outcome and the report's `version`.
+    """
+    description = series_description("report", study, version, signer) if study else TITLE
+    document = new_instance(EncapsulatedPDFStorage, "DOC", description, 9001, sources, model_hash)
     document.ConversionType = "WSD"
     document.AcquisitionDateTime = ""
     document.BurnedInAnnotation = "YES"

@@ -4,22 +4,34 @@ from pathlib import Path
 
 from screening.store.tables.access import logins, readers
 from screening.store.tables.base import metadata, now
-from screening.store.tables.ledger import FAILED, WAITING, InstanceState, headers, instances, runs, site
-from screening.store.tables.outputs import reports, stale_files, worklist
-from screening.store.tables.results import drawings, photographs, reviews, studies
+from screening.store.tables.ledger import (
+    FAILED,
+    IDENTITY_FIELDS,
+    WAITING,
+    InstanceState,
+    headers,
+    instances,
+    runs,
+    site,
+)
+from screening.store.tables.outputs import follow_ups, reports, stale_files, worklist
+from screening.store.tables.results import assessments, drawings, photographs, reviews, studies
 from screening.store.tables.search import search_terms
 from screening.store.tables.sending import ObjectState, outbox
 from screening.store.tables.trail import audit, erasures
 
 __all__ = [
     "FAILED",
+    "IDENTITY_FIELDS",
     "REVISION",
     "WAITING",
     "InstanceState",
     "ObjectState",
+    "assessments",
     "audit",
     "drawings",
     "erasures",
+    "follow_ups",
     "headers",
     "instances",
     "logins",

@@ -30,6 +30,7 @@ class InstanceState(StrEnum):
     """The archive has taken it out of its study."""
 
 
+IDENTITY_FIELDS = ("patient_id", "issuer", "patient_name", "birth_date", "sex", "accession_number", "study_date")
 WAITING = (InstanceState.PENDING, InstanceState.STALE)
 FAILED = (InstanceState.UNREADABLE, InstanceState.SET_ASIDE, InstanceState.LOST)
 
@@ -76,6 +77,11 @@ instances = table(
     Column("study_date", Date),
     Column("eye", Text),
     Column("camera", HeaderText),
+    Column("photographer", HeaderText),
+    Column("referrer", HeaderText),
+    Column("pixel_digest", Text),
+    Column("edition", Integer, nullable=False, server_default="0"),  # Counts the changes of `pixel_digest`.
+    Column("prior_state", Text),  # While it waits to be read again: the state that holds meanwhile.
     UniqueConstraint("study_id", "instance_uid"),
 )
 

@@ -1,4 +1,4 @@
-"""Studies, their photographs' results, and readers' signatures."""
+"""Studies, their assessments, their photographs' results, and readers' signatures."""
 
 from sqlalchemy import (
     JSON,
@@ -11,10 +11,12 @@ from sqlalchemy import (
     LargeBinary,
     Text,
     UniqueConstraint,
+    false,
 )
 
 from screening.store.tables.base import HeaderText, Moment, now, owner, table
 
+# A study's outcome, patient and measurements are copies from its assessment, for queries.
 studies = table(
     "studies",
     Column("study_uid", HeaderText, nullable=False, unique=True),
@@ -31,9 +33,38 @@ studies = table(
     Column("review_id", Integer),  # The review that holds, if one does.
     Column("right_vcdr", Float),
     Column("left_vcdr", Float),
-    Column("changes", Text),  # Those beyond the noise that its report's trends show.
-    Column("trend_doubted", Boolean, nullable=False, default=False, index=True),  # An earlier visit has changed.
+    Column("trend_doubted", Boolean, nullable=False, default=False, index=True),  # Another visit has changed.
+    Column("patient_key", Text, index=True),  # Equal for one patient's studies. Null where nobody is named.
+    Column("patient_id", HeaderText, index=True),
+    Column("issuer", HeaderText),
+    Column("patient_name", HeaderText),
+    Column("birth_date", Date),
+    Column("sex", HeaderText),
+    Column("accession_number", HeaderText),
+    Column("age", Integer),
+    Column("camera", HeaderText),
+    Column("photographer", HeaderText),
+    Column("referrer", HeaderText),
+    Column("grade", Text),
+    Column("automatic_grade", Text),
+    Column("automatic_codes", Text),  # Of the automatic outcome's reasons, with spaces between them.
+    Column("right_outcome", Text),  # These four are automatic too.
+    Column("right_grade", Text),
+    Column("left_outcome", Text),
+    Column("left_grade", Text),
+    Column("model_hash", Text),  # Null unless one model has analysed all of its photographs.
+    Column("withdrawn", Boolean, nullable=False, server_default=false()),
+    Column("trial", Boolean, nullable=False, server_default=false()),  # It is not listed, published or sent.
+    Column("undrawn", Boolean, nullable=False, server_default=false(), index=True),  # Its PDF is still to be drawn.
     Index(None, "study_date", "outcome"),
+)
+
+assessments = table(
+    "assessments",
+    owner("study_id", "studies"),
+    Column("version", Integer, nullable=False),
+    Column("content", Text, nullable=False),  # JSON, without the measures and pictures that other tables hold.
+    UniqueConstraint("study_id"),
 )
 
 photographs = table(
@@ -44,6 +75,7 @@ photographs = table(
     Column("replaced_at", Moment),  # Null for the result that counts.
     Column("outcome", Text, nullable=False),
     Column("reasons", JSON, nullable=False),
+    Column("grade", Text),
     Column("eye", Text),
     Column("eye_inferred", Text),
     Column("disc_x", Float),
@@ -80,5 +112,9 @@ reviews = table(
     Column("note", HeaderText, nullable=False),
     Column("concerns", JSON, nullable=False),
     Column("corrections", JSON, nullable=False),
+    Column("sides", JSON, nullable=False, server_default="{}"),
+    Column("reader_id", Text, nullable=False, server_default=""),
+    Column("token", HeaderText, nullable=False, server_default=""),
+    Column("blind", Boolean, nullable=False, server_default=false()),
     Index(None, "study_id"),
 )
