@@ -49,6 +49,8 @@ class ReviewSettings(Section):
     """Where readers reach it through a TLS proxy."""
     idle_minutes: float = Field(30, gt=0, le=1440)
     login_hours: float = Field(12, gt=0, le=168)
+    blind_share: float = Field(0.02, ge=0, le=1)
+    """The share of cleared studies that readers read blind."""
     sso: SsoSettings | None = None
 
     @field_validator("url")
