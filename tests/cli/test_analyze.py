@@ -38,12 +38,21 @@ def test_vertical_is_vertical_through_jpeg_and_dicom(screening, width, height):
     assert np.ptp([line["vcdr"] for line in lines]) < 0.015
     for line in lines:
         assert line["vcdr"] == pytest.approx(height, abs=0.1)
-        # The model draws a narrow cup too wide, so the horizontal ratio only has to fall on the right side.
         assert (line["vcdr"] - line["hcdr"]) / (height - width) > 0.5
         assert (line["disc_x"], line["disc_y"]) == pytest.approx((DISC_X, DISC_Y), abs=12)
         mask = np.asarray(Image.open(line["mask"]))
         assert mask.shape == pixels.shape[:2]
         assert (mask == 0).any(1).sum() / (mask < 255).any(1).sum() == pytest.approx(line["vcdr"], abs=0.01)
+
+
+TOO_WIDE = pytest.mark.xfail(strict=True, reason="The model draws a narrow cup too wide, at 0.55.")
+
+
+@pytest.mark.parametrize(("width", "height"), [pytest.param(0.45, 0.75, marks=TOO_WIDE), (0.75, 0.45)])
+def test_the_horizontal_ratio_is_the_cups_width(screening, width, height):
+    save("a.jpg", with_cup(width, height)[0])
+    (line,) = lines_of(screening("analyze", "a.jpg", "--json"))
+    assert line["hcdr"] == pytest.approx(width, abs=0.1)
 
 
 def test_every_input_gets_a_line_and_a_bad_one_stops_nothing(screening):
