@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from datetime import date, datetime
 
 from screening.imaging.pictures import Pictures
-from screening.report.trend import Trend
+from screening.outcome.trend import Trend
 from screening.results import Identity, PhotographResult, StudyOutcome, StudyResult, Thresholds
 
 

@@ -4,13 +4,14 @@ import math
 from dataclasses import dataclass
 
 from screening.imaging.pictures import Pictures
+from screening.outcome.trend import Trend
 from screening.report.charts import GAUGE_HEIGHT, Gauge, draw_gauge, draw_rim
 from screening.report.figures import CAPTION_HEIGHT, draw_disc, draw_photograph
 from screening.report.layout import Align, Box, Colour, Text
 from screening.report.numbers import against
 from screening.report.page import Page
 from screening.report.style import Style
-from screening.report.trend import Trend, draw_trend
+from screening.report.trend import draw_trend
 from screening.results import Eye, Grade, Measures, Outcome, PhotographResult, Thresholds
 
 EYE_NAMES = {Eye.RIGHT: "right_eye", Eye.LEFT: "left_eye", None: "unknown_eye"}

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from importlib.metadata import version
 
+from screening.outcome.trend import Direction
 from screening.report.banner import draw_banner
 from screening.report.content import StudyReport
 from screening.report.eye import EYE_NAMES, Panel, draw_panel, grade_colour, outcome_key, reasons_of
@@ -119,7 +120,7 @@ def _notes(page: Page, report: StudyReport) -> list[Text]:
         notes = [Text(words, 9.5, True, grade_colour(study.grade)) if study.asymmetry >= threshold else Text(words, 9)]
     for trend in report.trends:
         words = describe_trend(page.style, trend, say(EYE_NAMES[trend.eye]))
-        notes.append(Text(words, 8.5, True, Colour.REFER) if trend.direction == "rise" else Text(words, 8.5))
+        notes.append(Text(words, 8.5, True, Colour.REFER) if trend.direction == Direction.RISE else Text(words, 8.5))
     if not report.trends:
         notes.append(Text(say("no_trend"), 9))
     shown = (study.right, study.left, study.unknown)

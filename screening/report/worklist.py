@@ -3,9 +3,9 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date, datetime
-from enum import StrEnum, auto
 
 from screening.errors import UsageError
+from screening.outcome.worklist import Heading
 from screening.report.layout import Colour, Text
 from screening.report.page import Page
 from screening.report.sheets import Band, Cell, Column, Sheets
@@ -19,27 +19,14 @@ _RULES = ("score", "vcdr", "thin_rim", "asymmetry")
 """The codes of the reasons that the list names in a word or two. The study's report has their numbers."""
 _ASIDES = ("sides_inferred", "judged_together", "below_thresholds")
 """The codes of the reasons that ask nothing of staff."""
-
-
-class WorklistGroup(StrEnum):
-    """The list's headings, in their order. Each has the words `list_<value>` in reports/wording.toml."""
-
-    LIKELY = auto()
-    BORDERLINE = auto()
-    UNDER_CARE = auto()
-    CLEARED = auto()
-    RETAKE = auto()
-    FAILURE = auto()
-
-
-_COLOURS = {WorklistGroup.LIKELY: Colour.REFER, WorklistGroup.BORDERLINE: Colour.BORDERLINE}
-_WORDING = {WorklistGroup.LIKELY: "list_referral"}
-_OCCASIONAL = (WorklistGroup.UNDER_CARE, WorklistGroup.CLEARED)
+_COLOURS = {Heading.LIKELY: Colour.REFER, Heading.BORDERLINE: Colour.BORDERLINE}
+_WORDING = {Heading.LIKELY: "list_referral"}
+_OCCASIONAL = (Heading.UNDER_CARE, Heading.CLEARED)
 
 
 @dataclass(frozen=True)
 class WorklistRow:
-    number: int | str
+    number: int
     days_waiting: int
     identity: Identity
     vcdrs: tuple[float | None, float | None]
@@ -53,7 +40,7 @@ class WorklistRow:
 
 @dataclass(frozen=True)
 class WorklistSection:
-    heading: WorklistGroup
+    heading: Heading
     count: int
     rows: Sequence[WorklistRow]
     """The first of the `count` entries, in the order in which they are printed."""
@@ -95,16 +82,13 @@ def render_worklist(
     sheets.write([*_warnings(style, run), *_counts(style, run)])
     columns = [Column(say(f"list_{name}"), share) for name, share in _SHARES.items()]
     why_width = sheets.cell_width(columns[-1])
-    for section in sorted(sections, key=lambda section: list(WorklistGroup).index(section.heading)):
-        group = section.heading
-        if section.count or group not in _OCCASIONAL:
-            heading = Band(
-                say(_WORDING.get(group, f"list_{group}"), count=section.count),
-                _COLOURS.get(group),
-                group == WorklistGroup.LIKELY,
-            )
+    for section in sorted(sections, key=lambda section: list(Heading).index(section.heading)):
+        heading = section.heading
+        if section.count or heading not in _OCCASIONAL:
+            words = say(_WORDING.get(heading, f"list_{heading}"), count=section.count)
+            band = Band(words, _COLOURS.get(heading), solid=heading == Heading.LIKELY)
             rows = ([*_cells(style, row), _why(sheets.page, row, why_width)] for row in section.rows)
-            sheets.table(columns, rows, heading)
+            sheets.table(columns, rows, band)
         if more := section.count - len(section.rows):
             sheets.write([Text(say("list_more", count=more), 9, True)])
     return sheets.finish()

@@ -13,8 +13,8 @@ from screening.imaging.photograph import Photograph
 from screening.imaging.pictures import make_pictures
 from screening.outcome.record import Review
 from screening.outcome.signature import as_signed
+from screening.outcome.trend import Trend, Visit
 from screening.report.content import Signature, StudyReport
-from screening.report.trend import Trend, Visit
 from screening.results import Eye, Identity, Measures, Outcome, PhotographResult, Reason, StudyOutcome, Thresholds
 from screening.settings.analysis import ReferralSettings
 

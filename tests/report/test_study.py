@@ -89,8 +89,8 @@ def test_no_glaucoma_referral_is_printed_only_when_it_is_the_outcome(name):
         ("unknown", ["Unknown eye", "No side is recorded.", "vCDR 0."]),
         ("crowded", ["Other images in this study: 16", "Failure number 11.", "vCDR 0.32", "An infrared"]),
         ("no referral", ["not reviewed by a reader", "Trend: no earlier measurement"]),
-        ("trend", ["0.40 (04 May 2022) → 0.50 (04 May 2024) →", "+0.02 is within the measurement’s noise of 0.10."]),
-        ("trend", ["rise of +0.18 exceeds the measurement’s noise of 0.10. The camera or the model has changed."]),
+        ("trend", ["0.40 (04 May 2022) → 0.50 (04 May 2024) →", "+0.02 is within the measurement’s noise of 0.07."]),
+        ("trend", ["rise of +0.18 exceeds the measurement’s noise of 0.07. The camera or the model has changed."]),
         ("agreed", ["amended and signed", "Signed by Test Reader, 05 May 2026 02:30 UTC. The reader agrees."]),
         (
             "overridden",
@@ -221,7 +221,7 @@ def test_a_printed_value_is_on_the_same_side_of_the_printed_threshold(offset, th
 @given(st.floats(0.1, 0.9), st.floats(0.1, 0.9))
 def test_a_trend_calls_a_change_real_exactly_when_its_printed_numbers_say_so(first, last):
     forth, back = trend(RIGHT, first, 0.5, last), trend(RIGHT, last, first)
-    assert (forth.direction != "steady") == (abs(float(f"{last - first:.2f}")) > 0.10)
+    assert (forth.direction != "steady") == (abs(float(f"{last - first:.2f}")) > 0.07)
     assert {forth.direction, back.direction} in ({"steady"}, {"rise", "fall"})
 
 

@@ -4,7 +4,8 @@ from datetime import UTC, date, datetime
 import pypdfium2 as pdfium
 import pytest
 
-from screening.report.worklist import RunSummary, WorklistGroup, WorklistRow, WorklistSection, render_worklist
+from screening.outcome.worklist import Heading
+from screening.report.worklist import RunSummary, WorklistRow, WorklistSection, render_worklist
 from screening.results import Reason
 from screening.settings.report import ReportSettings
 from tests.report.cases import BLURRED, CASES, PATIENT
@@ -27,11 +28,11 @@ def section(group, rows):
 
 def busy_morning():
     return [
-        section(WorklistGroup.RETAKE, [row(n, "both ungradable", [BLURRED] * 2) for n in range(90, 116)]),
-        section(WorklistGroup.CLEARED, [row(116, "no referral")]),
-        section(WorklistGroup.FAILURE, [row(117, "nothing")]),
-        section(WorklistGroup.BORDERLINE, [row(n, "asymmetry", held=True) for n in range(30, 90)]),
-        section(WorklistGroup.LIKELY, [row(n, reader="Test Reader") for n in range(30)]),
+        section(Heading.RETAKE, [row(n, "both ungradable", [BLURRED] * 2) for n in range(90, 116)]),
+        section(Heading.CLEARED, [row(116, "no referral")]),
+        section(Heading.FAILURE, [row(117, "nothing")]),
+        section(Heading.BORDERLINE, [row(n, "asymmetry", held=True) for n in range(30, 90)]),
+        section(Heading.LIKELY, [row(n, reader="Test Reader") for n in range(30)]),
     ]
 
 
@@ -45,16 +46,16 @@ def test_118_entries_take_four_tidy_pages_with_the_most_urgent_first(paper):
     assert len(pages) == 4
     assert_tidy(pages[0])
     text = " ".join(map(text_of, pages))
-    places = [text.index(f"Test, Patient {number} ") for number in (*range(90), 116, *range(90, 116), 117)]
+    places = [text.index(f"Test, Patient {number} ") for number in (*range(116), 117, 116)]
     assert places == sorted(places)
-    headings = [text.index(words) for words in ("Likely glaucoma", "a reader looks first", "new thresholds", "Retakes")]
+    headings = [text.index(words) for words in ("Likely glaucoma", "a reader looks first", "Retakes", "new thresholds")]
     assert headings == sorted(headings)
     assert all("vCDR R, L" in text_of(page) for page in pages)
 
 
 def test_a_row_names_the_rules_briefly_and_says_what_to_retake():
     rows = [row(1, reader="Test Reader", held=True), row(2, "both ungradable", [BLURRED])]
-    text = text_of(pages_of([section(WorklistGroup.LIKELY, rows)])[0])
+    text = text_of(pages_of([section(Heading.LIKELY, rows)])[0])
     for words in ("Signed by Test Reader. High score. Large cup.", "Held", "Left eye: Ungradable", "out of focus"):
         assert words in text
     assert "incomplete_0123456789abcdef.pdf" in text
@@ -65,13 +66,13 @@ def test_a_long_name_is_whole_and_long_reasons_end_in_a_mark():
         PATIENT, patient_name="Wolfeschlegelsteinhausen Тест^Maria de la Concepción", patient_id="9" * 30
     )
     long = row(1, identity=identity, reasons=[Reason("reader_note", "Long note, " * 50)])
-    (page,) = pages_of([section(WorklistGroup.LIKELY, [long])])
+    (page,) = pages_of([section(Heading.LIKELY, [long])])
     assert_tidy(page)
     assert all(words in text_of(page) for words in ("Wolfeschlegelsteinhausen Тест,", "Concepción", "9" * 30, "[…]"))
 
 
 def test_a_killed_run_does_not_look_like_a_quiet_night():
-    sections = [WorklistSection(group, 0, []) for group in WorklistGroup]
+    sections = [WorklistSection(group, 0, []) for group in Heading]
     quiet = text_of(pages_of(sections)[0])
     assert "Last run: 05 May 2026 02:30 UTC" in quiet
     assert not any(
@@ -89,9 +90,9 @@ def test_a_killed_run_does_not_look_like_a_quiet_night():
 
 
 def test_entries_that_are_not_printed_are_counted():
-    assert "499 more are in" in text_of(pages_of([WorklistSection(WorklistGroup.RETAKE, 500, [row(1)])])[0])
+    assert "499 more are in" in text_of(pages_of([WorklistSection(Heading.RETAKE, 500, [row(1)])])[0])
 
 
 def test_the_list_is_printed_without_a_logo_that_is_missing_and_says_so(tmp_path):
-    (page,) = pages_of([section(WorklistGroup.LIKELY, [row(1)])], logo=tmp_path / "gone.png", site_name="Test Clinic")
+    (page,) = pages_of([section(Heading.LIKELY, [row(1)])], logo=tmp_path / "gone.png", site_name="Test Clinic")
     assert all(words in text_of(page) for words in ("Test Clinic", "Test, Patient 1", "administrator", "[report] logo"))

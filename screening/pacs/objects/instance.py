@@ -41,7 +41,7 @@ class ObjectRef:
         return bool(self.sop_class_uid and self.series_uid and self.instance_uid)
 
     def item(self, **attributes: object) -> Dataset:
-        """The SOP Instance Reference Macro, with further attributes."""
+        """Return the SOP Instance Reference Macro, with further attributes."""
         reference = codes.item(**attributes)
         put(reference, "ReferencedSOPClassUID", self.sop_class_uid)
         put(reference, "ReferencedSOPInstanceUID", self.instance_uid)
@@ -58,11 +58,11 @@ class Signer:
 
     @property
     def person_name(self) -> str:
-        """All in the family name, since nothing says which part is which. The caret marks it as no retired form."""
+        """The name, all as family name since its parts are unknown. The caret marks it as no retired form."""
         return f"{_plain(self.name, 63)}^"
 
     def observer(self) -> Dataset:
-        """An item of the Verifying Observer Sequence."""
+        """Return an item of the Verifying Observer Sequence."""
         return codes.item(
             VerifyingObserverName=self.person_name,
             VerifyingObserverIdentificationCodeSequence=[],
@@ -76,20 +76,20 @@ def _plain(text: str, most_bytes: int) -> str:
 
 
 def series_description(kind: str, study: StudyResult, version: int, signer: Signer | None) -> str:
-    """What a PACS shows in its list of series: enough to tell a report from the one that it replaces."""
+    """Return what a PACS shows in its list of series: enough to tell a report from the one that it replaces."""
     outcome = study.outcome.replace("_", " ") + (f" ({study.grade})" if study.grade else "")
     return f"Glaucoma {kind} v{version}: {outcome}, {'signed' if signer else 'unsigned'}"
 
 
 def new_uid() -> UID:
-    """Under 2.25, from a random UUID, which needs no registered root."""
+    """Return a UID under 2.25, from a random UUID, which needs no registered root."""
     return generate_uid(prefix=None)
 
 
 def new_instance(
     sop_class: UID, modality: str, description: str, series_number: int, sources: Sequence[Dataset], model_hash: str
 ) -> Dataset:
-    """The only instance of a new series in the sources' study.
+    """Begin the only instance of a new series in the sources' study.
 
     A replacement gets a new series too: viewers open a series at its first instance, which would be the stale one.
     """
@@ -123,18 +123,18 @@ def _check_one_study(sources: Sequence[Dataset]) -> None:
 
 
 def references(sources: Iterable[Dataset]) -> list[ObjectRef]:
-    """Each instance once. One that lacks a UID cannot be referred to."""
+    """Return a reference to each instance, once. One that lacks a UID cannot be referred to."""
     return [ref for ref in dict.fromkeys(map(ObjectRef.of, sources)) if ref.complete]
 
 
 def frame_of(source: Dataset, result: PhotographResult) -> int | None:
-    """The frame to name in a reference. One that means a whole instance must name none."""
+    """Return the frame to name in a reference. One that means a whole instance must name none."""
     several = max(header.integer(source, "NumberOfFrames"), result.frame or 1) > 1
     return result.frame if several else None
 
 
 def by_series(refs: Sequence[ObjectRef], keyword: str, **attributes: object) -> list[Dataset]:
-    """Items of a Referenced Series Sequence, each listing its instances under `keyword`."""
+    """Return the items of a Referenced Series Sequence, each listing its instances under `keyword`."""
     items = []
     for series_uid in dict.fromkeys(ref.series_uid for ref in refs):
         items.append(codes.item(**{keyword: [ref.item(**attributes) for ref in refs if ref.series_uid == series_uid]}))
@@ -143,7 +143,7 @@ def by_series(refs: Sequence[ObjectRef], keyword: str, **attributes: object) -> 
 
 
 def in_study(dataset: Dataset, refs: Sequence[ObjectRef], **attributes: object) -> list[Dataset]:
-    """The Hierarchical SOP Instance Reference Macro, for objects in the study of `dataset`."""
+    """Return the Hierarchical SOP Instance Reference Macro, for objects in the study of `dataset`."""
     study = codes.item(ReferencedSeriesSequence=by_series(refs, "ReferencedSOPSequence", **attributes))
     study.add(dataset["StudyInstanceUID"])
     return [study]
@@ -156,7 +156,7 @@ def name_predecessor(document: Dataset, replaces: ObjectRef | None) -> None:
 
 
 def encode(dataset: Dataset) -> bytes:
-    """A result object as a DICOM file."""
+    """Return a result object as a DICOM file."""
     buffer = BytesIO()
     dcmwrite(buffer, dataset, enforce_file_format=True)
     return buffer.getvalue()

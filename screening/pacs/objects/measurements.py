@@ -45,7 +45,7 @@ def measurement_report(
     signer: Signer | None = None,
     version: int = 1,
 ) -> Dataset:
-    """A measurement group for each result, and the study's outcome.
+    """Build a measurement group for each result, and the study's outcome.
 
     `sources[i]` is the header behind `results[i]`: the same one for the frames of an instance, and None for an
     instance that could not be parsed.
@@ -81,7 +81,7 @@ def measurement_report(
 
 
 def _context() -> list[Dataset]:
-    """Language (TID 1204), observer (TID 1002) and procedure."""
+    """Return the language (TID 1204), observer (TID 1002) and procedure."""
     return [
         _code(_MODIFIER, _dcm("121049", "Language of Content Item and Descendants"), Code("en", "RFC5646", "English")),
         _code(_CONTEXT, _dcm("121005", "Observer Type"), _dcm("121007", "Device")),
@@ -92,7 +92,7 @@ def _context() -> list[Dataset]:
 
 
 def _algorithm(model_hash: str, thresholds: Thresholds) -> list[Dataset]:
-    """TID 4019."""
+    """Return the algorithm's identification (TID 4019)."""
     parameters = [f"{name} threshold = {value:g}" for name, value in asdict(thresholds).items() if value is not None]
     return [
         _text(_MODIFIER, _dcm("111001", "Algorithm Name"), MANUFACTURER),
@@ -102,7 +102,7 @@ def _algorithm(model_hash: str, thresholds: Thresholds) -> list[Dataset]:
 
 
 def _group(name: str, source: Dataset | None, result: PhotographResult) -> Dataset:
-    """TID 1501. What was not measured has no item, so that no receiver can take a filler for a healthy ratio."""
+    """Return one image's group (TID 1501). What was not measured has no item: a filler could pass for healthy."""
     content = [
         _text(_CONTEXT, _dcm("112039", "Tracking Identifier"), name),
         _content(_CONTEXT, "UIDREF", _dcm("112040", "Tracking Unique Identifier"), UID=new_uid()),

@@ -17,6 +17,7 @@ from screening.imaging.outlines import fill_outline
 from screening.pacs.objects import codes
 from screening.pacs.objects.codes import coded, item
 from screening.pacs.objects.instance import MANUFACTURER, ObjectRef, Signer, by_series, frame_of, new_instance, new_uid
+from screening.pacs.objects.source import lossy_history
 from screening.results import Eye, PhotographResult
 
 # Green and blue, as CIELab scaled to 16 bits.
@@ -31,7 +32,7 @@ def segmentation(
     replaces: ObjectRef | None = None,
     signer: Signer | None = None,
 ) -> Dataset:
-    """Two overlapping segments on the source's own pixel grid. The result must be a measured one.
+    """Build two overlapping segments on the source's own pixel grid. The result must be a measured one.
 
     `signer` is given where a reader has corrected the outlines.
     """
@@ -41,23 +42,23 @@ def segmentation(
     if not ref.complete or not all(size):
         raise ScreeningError("The image's header lacks a UID or its size, so no segmentation can refer to it.")
 
-    description = f"Optic disc and cup, {result.eye.name.lower() if result.eye else 'unknown'} eye"
+    description = f"Optic disc and cup, {result.side.name.lower() if result.side else 'unknown'} eye"
     seg = new_instance(SegmentationStorage, "SEG", description, 9003, [source], model_hash)
     seg.CodingSchemeIdentificationSequence = codes.private_scheme()
     seg.ImageType = ["DERIVED", "PRIMARY"]
     seg.ContentLabel, seg.ContentDescription, seg.ContentCreatorName = "DISC_AND_CUP", description, ""
     seg.SegmentationType, seg.SegmentsOverlap = "BINARY", "YES"
-    seg.SegmentSequence = [_segment(n, *entry, result.eye, model_hash) for n, entry in enumerate(_SEGMENTS, start=1)]
+    seg.SegmentSequence = [_segment(n, *entry, result.side, model_hash) for n, entry in enumerate(_SEGMENTS, start=1)]
     if signer:
         seg.ContentCreatorName = signer.person_name
         for segment in seg.SegmentSequence:
             segment.SegmentAlgorithmType = "SEMIAUTOMATIC"
-    seg.LossyImageCompression = "01" if header.text(source, "LossyImageCompression") == "01" else "00"
+    seg.update(lossy_history(source))
     directions = header.texts(source, "PatientOrientation")
     turned = Turn.from_patient_orientation(directions) != Turn()
     seg.PatientOrientation = [direction[0].upper() for direction in directions] if turned else ["L", "F"]
-    if result.eye:
-        seg.ImageLaterality = result.eye.value
+    if result.side:
+        seg.ImageLaterality = result.side.value
 
     _describe_frames(seg, ref, frame_of(source, result))
     seg.ReferencedSeriesSequence = by_series([ref, replaces] if replaces else [ref], "ReferencedInstanceSequence")
@@ -90,7 +91,7 @@ def _segment(number: int, kind: Code, label: str, colour: list[int], eye: Eye | 
 
 
 def _describe_frames(seg: Dataset, source: ObjectRef, frame: int | None) -> None:
-    """A frame for each segment, placed by reference to the source and by no invented geometry."""
+    """Describe a frame for each segment, placed by reference to the source and by no invented geometry."""
     organization = new_uid()
     seg.DimensionOrganizationSequence = [item(DimensionOrganizationUID=organization)]
     seg.DimensionIndexSequence = [

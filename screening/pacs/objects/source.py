@@ -8,13 +8,16 @@ from io import BytesIO
 from pydicom import Dataset, config, dcmread, dcmwrite
 from pydicom.datadict import dictionary_VR
 from pydicom.dataelem import DataElement
+from pydicom.uid import JPEGBaseline8Bit, JPEGExtended12Bit
+from pydicom.valuerep import format_number_as_ds
 
 from screening.errors import UnreadableImageError
 from screening.imaging.decode import header
-from screening.imaging.decode.kinds import sop_classes
+from screening.imaging.decode.kinds import sop_classes, transfer_syntax
 from screening.imaging.decode.pixel_data import stored_size_of
 
 UTF8 = "ISO_IR 192"
+_ALWAYS_LOSSY = (JPEGBaseline8Bit, JPEGExtended12Bit)
 _TIME = r"([01]\d|2[0-3])([0-5]\d(([0-5]\d|60)(\.\d{1,6})?)?)?"
 
 
@@ -23,7 +26,7 @@ def _line(source: Dataset, keyword: str) -> str:
 
 
 def _name(source: Dataset, keyword: str) -> str:
-    """At most three groups of five components and 64 characters."""
+    """Return a name of at most three groups of five components and 64 characters."""
     groups = [group.split("^", 4) for group in _line(source, keyword).split("=")[:3]]
     return "=".join("^".join(part.replace("^", " ") for part in parts)[:64] for parts in groups)
 
@@ -42,7 +45,7 @@ def _matching(pattern: str, remove: str = "") -> Callable[[Dataset, str], str]:
 
 
 def _at_most(length: int) -> Callable[[Dataset, str], str]:
-    """Too long a value is left out. Cut short, an accession number could be another study's."""
+    """Return a reader that leaves out too long a value. Cut short, an accession number could be another study's."""
 
     def read(source: Dataset, keyword: str) -> str:
         value = _line(source, keyword)
@@ -74,7 +77,7 @@ _ISSUERS = ("IssuerOfPatientIDQualifiersSequence", "IssuerOfAccessionNumberSeque
 
 
 def patient_and_study(source: Dataset) -> Dataset:
-    """The attributes that place an object in the source's study, in UTF-8."""
+    """Return the attributes that place an object in the source's study, in UTF-8."""
     copy = Dataset()
     copy.SpecificCharacterSet = UTF8
     for keyword, read in (_ALWAYS_WRITTEN | _WRITTEN_IF_KNOWN).items():
@@ -85,6 +88,21 @@ def patient_and_study(source: Dataset) -> Dataset:
             if issuer := _issuer(item, local=keyword == "IssuerOfAccessionNumberSequence"):
                 put(copy, keyword, [issuer])
     return copy
+
+
+def lossy_history(source: Dataset) -> Dataset:
+    """Return whether, how and how much the source has been lossily compressed, which a derived image must repeat."""
+    ratios = [format_number_as_ds(ratio) for ratio in header.numbers(source, "LossyImageCompressionRatio") if ratio > 0]
+    methods = [text.upper() for text in header.texts(source, "LossyImageCompressionMethod")]
+    methods = [method for method in methods if re.fullmatch(r"\w{1,16}", method, re.ASCII)]
+    stated = header.text(source, "LossyImageCompression")
+    lossy = stated == "01" or transfer_syntax(source) in _ALWAYS_LOSSY or (stated != "00" and (ratios or methods))
+    history = Dataset()
+    history.LossyImageCompression = "01" if lossy else "00"
+    for keyword, values in (("LossyImageCompressionRatio", ratios), ("LossyImageCompressionMethod", methods)):
+        if lossy and values:
+            put(history, keyword, values)
+    return history
 
 
 def _issuer(item: Dataset, local: bool) -> Dataset:
@@ -103,13 +121,13 @@ def put(dataset: Dataset, keyword: str, value: object) -> None:
 
 
 def cut_header(source: Dataset) -> bytes:
-    """The few hundred bytes of a retrieved instance that the builders need. They hold the patient's identity."""
+    """Return the few hundred bytes of an instance that the builders need. They hold the patient's identity."""
     cut = patient_and_study(source)
     put(cut, "SOPClassUID", next(iter(sop_classes(source)), ""))
     for keyword in ("SeriesInstanceUID", "SOPInstanceUID"):
         put(cut, keyword, header.text(source, keyword))
-    for keyword in ("PatientOrientation", "LossyImageCompression"):
-        put(cut, keyword, header.text(source, keyword).encode("ascii", "ignore").decode())
+    put(cut, "PatientOrientation", header.text(source, "PatientOrientation").encode("ascii", "ignore").decode())
+    cut.update(lossy_history(source))
     cut.NumberOfFrames = min(max(header.integer(source, "NumberOfFrames"), 1), 2**31 - 1)
     # An instance whose pixels are damaged has no segmentation, and is still referred to by the reports.
     with suppress(UnreadableImageError):
@@ -120,5 +138,5 @@ def cut_header(source: Dataset) -> bytes:
 
 
 def load_header(data: bytes) -> Dataset:
-    """The source header that `cut_header` kept."""
+    """Read the source header that `cut_header` kept."""
     return dcmread(BytesIO(data), force=True)

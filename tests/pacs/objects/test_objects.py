@@ -120,6 +120,8 @@ def sloppy():
         PatientOrientation=b"left\\?",
         NumberOfFrames=b"one",
         LossyImageCompression=b"yes",
+        LossyImageCompressionRatio=b"ten",
+        LossyImageCompressionMethod=b"jpeg, baseline",
     )
 
 
@@ -246,7 +248,56 @@ def test_the_report_has_a_coded_vcdr_side_and_outcome_for_each_photograph(tmp_pa
     ]
     dump = assert_valid(report, tmp_path)
     assert re.search(r"STUDY_OUTCOME.*=\(REFER,99SCREENING", dump)
-    assert all(words in dump for words in (HASH, "vcdr threshold = 0.7", "Left eye: The vCDR is 0.81"))
+    assert all(words in dump for words in (HASH, "vcdr threshold = 0.7", "Left eye: vCDR 0.81"))
+
+
+def test_the_report_grades_each_referral_and_gives_no_score_where_there_is_none(tmp_path):
+    outlined = result_of(LEFT, 0.75, corrected=True)
+    outlined = replace(outlined, measures=replace(outlined.measures, glaucoma_score=np.nan))
+    results = [result_of(RIGHT, 0.7, score=0.9), outlined, result_of(RIGHT, 0.6)]
+    report = sr_of([source_of(result.eye) for result in results], results)
+    dump = assert_valid(report, tmp_path)
+    assert re.findall(r"\(GRADE.*=\((\w+),", dump) == ["LIKELY", "BORDERLINE", "LIKELY"]
+    assert [len(group.get_measurements(name=codes.SCORE)) for group in groups_of(report)] == [1, 0, 1]
+
+
+def test_a_series_description_tells_a_report_from_the_one_that_it_replaces(tmp_path):
+    sources, signer = [source_of(RIGHT), source_of(LEFT)], Signer("Test Reader", "", datetime.now(UTC))
+    borderline, clear = ([result_of(RIGHT, vcdr), result_of(LEFT)] for vcdr in (0.65, 0.4))
+    study = judge_study(borderline, ReferralSettings())
+    objects = {
+        "Glaucoma report v1: refer (borderline), unsigned": encapsulated_pdf(
+            PDF, sources, model_hash=HASH, study=study
+        ),
+        "Glaucoma measurements v1000: refer (borderline), unsigned": sr_of(sources, borderline, version=1000),
+        "Glaucoma measurements v2: no referral, signed": sr_of(sources, clear, version=2, signer=signer),
+    }
+    for description, result_object in objects.items():
+        assert again(result_object).SeriesDescription == description
+        assert_valid(result_object, tmp_path)
+
+
+def test_an_inferred_side_is_the_objects_side():
+    source, result = source_of(None), replace(result_of(LEFT), eye=None)
+    assert build("seg", source, result).ImageLaterality == "L"
+    assert groups_of(build("sr", source, result))[0].finding_sites[0].laterality.value == codes.SIDES[LEFT].value
+
+
+@pytest.mark.parametrize(
+    ("stated", "expected"),
+    [
+        (("01", [12.5, 3], ["ISO_10918_1", "ISO_15444_1"]), ("01", [12.5, 3], ["ISO_10918_1", "ISO_15444_1"])),
+        ((None, 10, "ISO_10918_1"), ("01", 10, "ISO_10918_1")),
+        (("01", None, None), ("01", None, None)),
+        (("00", 1, None), ("00", None, None)),
+    ],
+)
+def test_the_segmentation_repeats_its_sources_lossy_compression(stated, expected, tmp_path):
+    keywords = [f"LossyImageCompression{part}" for part in ("", "Ratio", "Method")]
+    seg = build("seg", kept(dataset(PIXELS, **dict(zip(keywords, stated, strict=True)))), result_of(RIGHT))
+    assert tuple(map(again(seg).get, keywords)) == expected
+    assert_valid(seg, tmp_path)
+    assert build("seg", kept(baseline(PIXELS, jpeg(PIXELS))), result_of(RIGHT)).LossyImageCompression == "01"
 
 
 def test_what_was_not_measured_has_no_number(tmp_path):
