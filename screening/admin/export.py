@@ -7,6 +7,7 @@ from typing import TextIO
 from screening.delivery.publishing import write_pdf
 from screening.report.cells import cell
 from screening.settings.site import Settings
+from screening.store import audit
 from screening.store.choice import Choice
 from screening.store.database import Database
 from screening.store.export import COLUMNS, export_rows
@@ -16,6 +17,7 @@ from screening.store.reports import current_pdfs
 def export_csv(settings: Settings, choice: Choice, history: bool, stream: TextIO) -> None:
     with Database(settings) as database:
         database.require_current()
+        _note_export(database, choice, "csv")
         writer = csv.writer(stream)
         writer.writerow(COLUMNS)
         with database.reading() as connection:
@@ -23,12 +25,18 @@ def export_csv(settings: Settings, choice: Choice, history: bool, stream: TextIO
 
 
 def export_pdfs(settings: Settings, choice: Choice, folder: Path) -> int:
-    """Returns how many there were."""
+    """Write the chosen studies' current PDFs into a folder, and return their number."""
     count = 0
     with Database(settings) as database:
         database.require_current()
+        _note_export(database, choice, "pdf")
         with database.reading() as connection:
             for name, pdf in current_pdfs(connection, choice.condition()):
                 write_pdf(folder, name, pdf)
                 count += 1
     return count
+
+
+def _note_export(database: Database, choice: Choice, what: str) -> None:
+    with database.writing() as connection:
+        audit.record(connection, "exported", None, None, studies=choice.study_ids(connection), what=what)

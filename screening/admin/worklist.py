@@ -15,7 +15,7 @@ from screening.outcome.signing import clean_note
 from screening.outcome.worklist import Heading
 from screening.report.study import display_name
 from screening.settings.site import Settings
-from screening.store import worklist
+from screening.store import audit, worklist
 from screening.store.choice import Choice
 from screening.store.database import Database
 from screening.store.overview import Line, open_lines
@@ -28,6 +28,8 @@ _HEADINGS: dict[Heading | None, str] = {Heading.BORDERLINE: "Borderline. ", Head
 def print_list(settings: Settings, as_csv: bool, stream: TextIO) -> None:
     with Database(settings) as database:
         database.require_current()
+        with database.writing() as connection:
+            audit.record(connection, "list_viewed", None, None, studies=worklist.listed_studies(connection))
         with database.reading() as connection:
             if as_csv:
                 write_lines(open_lines(connection), stream)

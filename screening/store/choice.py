@@ -1,9 +1,10 @@
 """Which recorded studies a command is about."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
 
-from sqlalchemy import ColumnElement, and_, true
+from sqlalchemy import ColumnElement, Connection, and_, select, true
 
 from screening.store.patients import naming
 from screening.store.tables import studies
@@ -11,7 +12,7 @@ from screening.store.tables import studies
 
 @dataclass(frozen=True)
 class Choice:
-    """Every part that is given must hold. Dates are study dates, ends included."""
+    """A choice of studies. Every part that is given must hold. Dates are study dates, ends included."""
 
     since: date | None = None
     until: date | None = None
@@ -21,7 +22,7 @@ class Choice:
     outcomes: tuple[str, ...] = ()
 
     def condition(self) -> ColumnElement[bool]:
-        """On the `studies` table."""
+        """The choice as a condition on `studies`."""
         parts: list[ColumnElement[bool]] = []
         if self.since:
             parts.append(studies.c.study_date >= self.since)
@@ -34,3 +35,6 @@ class Choice:
         if self.patient_id is not None:
             parts.append(naming(self.patient_id, self.issuer))
         return and_(true(), *parts)
+
+    def study_ids(self, connection: Connection) -> Sequence[int]:
+        return connection.scalars(select(studies.c.id).where(self.condition()).order_by(studies.c.id)).all()

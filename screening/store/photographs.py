@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
-from sqlalchemy import Connection, RowMapping, and_, bindparam, insert, null, select, update
+from sqlalchemy import Connection, RowMapping, and_, bindparam, insert, literal, null, select, update
 
 from screening.outcome.record import Finding, ModelProvenance, StudyImage, StudyRecord
 from screening.results import Eye, Grade, Identity, Measures, Outcome, PhotographResult, Reason, Thresholds
@@ -62,6 +62,19 @@ def save_findings(connection: Connection, instance_id: int, findings: Sequence[F
         if shapes or finding.pictures:
             drawing = {"photograph_id": photograph_id, "shapes": shapes, "pictures": finding.pictures}
             connection.execute(insert(drawings), drawing)
+
+
+def save_rejudged(connection: Connection, old: StudyRecord, new: StudyRecord) -> None:
+    """Store what new thresholds make of a study's photographs. The rows keep their pictures, and copies the history."""
+    kept = [column for column in photographs.c if column.name not in ("id", "replaced_at")]
+    for before, image in zip(old.images, new.images, strict=True):
+        if (provenance := image.finding.provenance) and provenance != before.finding.provenance:
+            this = photographs.c.id == image.finding.photograph_id
+            copy = select(*kept, literal(now(), photographs.c.replaced_at.type)).where(this)
+            connection.execute(insert(photographs).from_select([*kept, photographs.c.replaced_at], copy))
+            connection.execute(update(photographs).where(this), {**_columns(image.result), **asdict(provenance)})
+    # A reader who has the study open was shown other results.
+    connection.execute(update(studies).where(studies.c.id == old.id).values(version=studies.c.version + 1))
 
 
 def load_findings(connection: Connection, photograph_ids: Sequence[int], pictures: bool) -> dict[int, Finding]:

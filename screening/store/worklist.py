@@ -95,6 +95,10 @@ def under_heading(heading: Heading) -> ColumnElement[bool]:
     return worklist.c.heading == heading
 
 
+def listed_studies(connection: Connection) -> Sequence[int]:
+    return connection.scalars(select(worklist.c.study_id).where(OPEN)).all()
+
+
 def numbers_of(connection: Connection, entries: ColumnElement[bool], acknowledged: bool) -> list[int]:
     return [*connection.scalars(select(worklist.c.id).where(~OPEN if acknowledged else OPEN, entries))]
 
