@@ -17,6 +17,7 @@ from screening.cli.export import export
 from screening.cli.init import init
 from screening.cli.manifest import manifest
 from screening.cli.readers import readers
+from screening.cli.reassess import reassess
 from screening.cli.review import review
 from screening.cli.run import run
 from screening.cli.status import status
@@ -31,7 +32,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-SITE = (demo, init, doctor, run, status, worklist, acknowledge, review, readers, export, erase)
+SITE = (demo, init, doctor, run, status, worklist, acknowledge, reassess, review, readers, export, erase)
 MODELS = (analyze, manifest, train, evaluate, calibrate, bench)
 for command in (*SITE, *MODELS):
     app.command()(command)
