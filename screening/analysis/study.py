@@ -1,7 +1,7 @@
 """The rules for a study: from its photographs' results to its outcome and grade."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from statistics import fmean
 
@@ -16,8 +16,14 @@ Results = Sequence[PhotographResult]
 Chosen = dict[Eye | None, PhotographResult]
 
 
-def judge_study(results: Results, rules: ReferralSettings, unfinished: int = 0) -> StudyResult:
-    """Judge a study. `unfinished` counts its pending or failed instances that have no entry in `results`."""
+def judge_study(
+    results: Results, rules: ReferralSettings, unfinished: int = 0, hazy_before: Collection[Eye] = ()
+) -> StudyResult:
+    """Judge a study.
+
+    `unfinished` counts its pending or failed instances that have no entry in `results`. `hazy_before` names the eyes
+    that haze left unmeasured at the patient's last visit.
+    """
     groups = _group_by_eye(results)
     standing = [_representative(results, group) for group in groups]
     places = {
@@ -32,7 +38,7 @@ def judge_study(results: Results, rules: ReferralSettings, unfinished: int = 0) 
     if asymmetry is not None and asymmetry >= rules.asymmetry:
         text = f"The eyes' vCDRs differ by {asymmetry:.2f}, at or above {rules.asymmetry:.2f}."
         referrals.append(Reason("asymmetry", text))
-    gaps = _gaps(results, chosen, rules.accept_one_eye, unfinished)
+    gaps = _gaps(results, chosen, rules.accept_one_eye, unfinished, hazy_before)
 
     grade = None
     if referrals:
@@ -134,7 +140,9 @@ def _shows_both_eyes(chosen: Chosen) -> bool:
     return right is None or right != left
 
 
-def _gaps(results: Results, chosen: Chosen, accept_one_eye: bool, unfinished: int) -> list[Reason]:
+def _gaps(
+    results: Results, chosen: Chosen, accept_one_eye: bool, unfinished: int, hazy_before: Collection[Eye]
+) -> list[Reason]:
     """What keeps a study from being cleared."""
     gaps = []
     failed = [result.eye for result in results if result.outcome == Outcome.ERROR] + [None] * unfinished
@@ -146,7 +154,7 @@ def _gaps(results: Results, chosen: Chosen, accept_one_eye: bool, unfinished: in
             if eye not in chosen:
                 gaps.append(_absent_eye(eye, failed))
             elif not chosen[eye].measures:
-                gaps += _ungradable_eye(eye, results)
+                gaps += _ungradable_eye(eye, results, eye in hazy_before)
     if failed:
         gaps.append(Reason("unfinished", f"{len(failed)} of the study's images could not be retrieved or read."))
     return gaps
@@ -167,11 +175,12 @@ def _absent_eye(eye: Eye, failed: list[Eye | None]) -> Reason:
     return _about(eye, "eye_missing", "No photograph is labelled as this eye.")
 
 
-def _ungradable_eye(eye: Eye, results: Results) -> list[Reason]:
+def _ungradable_eye(eye: Eye, results: Results, hazy_before: bool) -> list[Reason]:
     hazy = sum(reason.code == "hazy" for result in results if result.side == eye for reason in result.reasons)
-    if hazy < 2:
+    if hazy + hazy_before < 2:
         return [_about(eye, "eye_ungradable", "Ungradable; retake it.")]
-    text = f"Hazy in {hazy} photographs, as with a cataract. Arrange an eye examination, not another retake."
+    when = "at this visit and the last" if hazy_before else f"in {hazy} photographs"
+    text = f"Hazy {when}, as with a cataract. Arrange an eye examination, not another retake."
     return [_about(eye, "eye_ungradable", "Ungradable."), _about(eye, "repeated_haze", text)]
 
 

@@ -107,3 +107,11 @@ def test_a_referral_stands_for_its_eye_and_otherwise_the_clearest_does():
     results = [unmeasured(R), measured(R, quality=0.5), measured(R, quality=0.9)]
     assert judge_study(results, RULES).right == 2
     assert judge_study([*results, measured(R, 0.8, quality=0.1)], RULES).right == 3
+
+
+@pytest.mark.parametrize(
+    ("code", "before", "repeated"), [("hazy", [L], True), ("hazy", [R], False), ("blur", [L], False)]
+)
+def test_haze_at_two_visits_asks_for_an_examination(code, before, repeated):
+    study = judge_study([measured(R), unmeasured(L, code=code)], RULES, hazy_before=before)
+    assert ("repeated_haze" in [reason.code for reason in study.reasons]) == repeated
