@@ -5,7 +5,8 @@ import logging
 import os
 import tempfile
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -23,7 +24,7 @@ from screening.settings.analysis import ModelSettings
 
 logger = logging.getLogger(__name__)
 
-_BASELINE_FILES = 3
+_BASELINE_FILES = 1
 _SETTINGS = """\
 [pacs]
 host = "{pacs.host}"
@@ -38,6 +39,8 @@ log_format = "json"
 
 @dataclass(frozen=True)
 class Job:
+    """The cost of `screening run`."""
+
     usage: Usage
     stages_ms: dict[str, float]
     """CPU time a photograph."""
@@ -47,7 +50,7 @@ class Job:
 
 @dataclass(frozen=True)
 class Figures:
-    """Milliseconds are CPU time a photograph. `analyze` and `run` are by the number of cores."""
+    """What the bench measured. Milliseconds are CPU time a photograph; `analyze` and `run` are by cores."""
 
     model: str
     photographs: int
@@ -56,11 +59,14 @@ class Figures:
     baseline_ms: float | None
     help: Usage
     one_photograph: Usage
+    one_study: Usage
+    """These two stand for the start-up of `analyze` and of `run`."""
     analyze: dict[int, Usage]
     run: dict[int, Job]
 
 
 def measure(images: Path | None, count: int, model: ModelSettings, cores: int | None, baseline: bool) -> Figures:
+    """Time the real commands on `count` copies of the photographs, on one core and on `cores`."""
     if not hasattr(os, "sched_setaffinity"):
         raise UsageError("The bench needs Linux, to keep a command to one core.")
     if cores and cores > cpu_count():
@@ -75,7 +81,10 @@ def measure(images: Path | None, count: int, model: ModelSettings, cores: int | 
 
         logger.info("Timing start-up and decoding.")
         help_usage, _ = time_command(folder, ["--help"], _patience([]))
-        one_photograph, _ = time_command(folder, ["analyze", files[0], *options], _patience([]))
+        with on_cores(1):
+            one_photograph, _ = time_command(folder, ["analyze", files[0], *options], _patience([]))
+            with _site(folder / "site-0", files[:1]) as site:
+                one_study, _ = time_command(site, ["run", *options], _patience([]))
         floor_ms = cpu_ms(lambda file: cv2.imread(str(file)), files)
         decode_ms = cpu_ms(read_photographs, files)
 
@@ -86,14 +95,20 @@ def measure(images: Path | None, count: int, model: ModelSettings, cores: int | 
                 analyze[number], _ = time_command(folder, ["analyze", "files", "--json", *options], _patience(files))
                 run[number] = _time_job(folder / f"site-{number}", files, options)
         baseline_ms = _time_baseline(files[:_BASELINE_FILES]) if baseline else None
-    return Figures(name, count, floor_ms, decode_ms, baseline_ms, help_usage, one_photograph, analyze, run)
+    return Figures(name, count, floor_ms, decode_ms, baseline_ms, help_usage, one_photograph, one_study, analyze, run)
 
 
-def _time_job(site: Path, files: Sequence[Path], options: Sequence[str]) -> Job:
-    """The PACS is in this process. It shares the cores, and its CPU time is not counted."""
-    site.mkdir()
+@contextmanager
+def _site(folder: Path, files: Sequence[Path]) -> Iterator[Path]:
+    """A site whose PACS is in this process. The PACS shares the cores, and its CPU time is not counted."""
+    folder.mkdir()
     with EmbeddedPacs(instances_of(files)) as pacs:
-        (site / "screening.toml").write_text(_SETTINGS.format(pacs=pacs.settings))
+        (folder / "screening.toml").write_text(_SETTINGS.format(pacs=pacs.settings))
+        yield folder
+
+
+def _time_job(folder: Path, files: Sequence[Path], options: Sequence[str]) -> Job:
+    with _site(folder, files) as site:
         usage, log = time_command(site, ["run", *options], _patience(files))
         idle_night, _ = time_command(site, ["run", *options], _patience(files))
     totals: Counter[str] = Counter()

@@ -29,6 +29,8 @@ sys.exit(code)
 
 @dataclass(frozen=True)
 class Usage:
+    """What a command took."""
+
     wall_s: float
     cpu_s: float
     """Of the command and all its workers."""

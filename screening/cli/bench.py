@@ -13,7 +13,7 @@ def bench(
         Path | None,
         typer.Option(metavar="DIR", exists=True, help="JPEG, PNG or TIFF photographs; by default the demo's."),
     ] = None,
-    count: Annotated[int, typer.Option(min=1, help="The photographs are repeated to this many.")] = 400,
+    count: Annotated[int, typer.Option(min=1, help="The photographs are repeated to this many.")] = 192,
     cores: Annotated[int | None, typer.Option(min=1, help="How many to compare with one; by default two.")] = None,
     baseline: Annotated[bool, typer.Option(help="Also time both methods at their papers' sizes.")] = True,
     as_json: Json = False,
