@@ -7,7 +7,7 @@ from enum import StrEnum
 
 from screening.errors import UsageError
 from screening.programme.shares import Share
-from screening.programme.visits import Results, Visit, judged, referred_up_to, scores_of, with_score
+from screening.programme.visits import Results, Visit, judged, referred_up_to, score_alone, scores_of, with_score
 from screening.results import Grade, StudyOutcome, Thresholds
 
 MIN_PATIENTS = 20
@@ -64,8 +64,7 @@ def fit_threshold(visits: Sequence[Visit], start: Thresholds, aim: Aim) -> Thres
     """
     cases = _cases(visits, aim)
     if aim.measure == Measure.SENSITIVITY:
-        score_alone = replace(start, vcdr=math.inf, rim=-math.inf, asymmetry=math.inf)
-        limits = sorted((referred_up_to(case, score_alone) for case in cases), reverse=True)
+        limits = sorted((referred_up_to(case, score_alone(start)) for case in cases), reverse=True)
         score = _rounded_down(limits[_rounded_up(aim.share * len(cases)) - 1])
     else:
         limits = sorted(referred_up_to(case, start) for case in cases)
@@ -91,14 +90,15 @@ def fit_likely(visits: Sequence[Visit], start: Thresholds, specificity: float) -
 
 def performance(visits: Sequence[Visit], thresholds_for: Callable[[str], Thresholds]) -> dict[str, Share]:
     """Work out what thresholds, which may differ by camera, do to these visits by all the rules."""
-    patients = [(visit.glaucoma, judged(visit.results, thresholds_for(visit.camera))) for visit in visits]
+    patients = [(visit, visit.judged(thresholds_for(visit.camera))) for visit in visits]
+    sample = [study for visit, study in patients if visit.sampled]
     eyes = [
         (eye.glaucoma, judged(eye.results, thresholds_for(visit.camera)).grade)
         for visit in visits
         for eye in visit.eyes
         if eye.scores
     ]
-    ill, healthy = ([study for glaucoma, study in patients if glaucoma is wanted] for wanted in (True, False))
+    ill, healthy = ([study for visit, study in patients if visit.glaucoma is wanted] for wanted in (True, False))
     shares = {
         "Eyes: sensitivity": Share.of(grade is not None for glaucoma, grade in eyes if glaucoma),
         "Eyes: specificity": Share.of(grade is None for glaucoma, grade in eyes if not glaucoma),
@@ -108,8 +108,8 @@ def performance(visits: Sequence[Visit], thresholds_for: Callable[[str], Thresho
         "Patients with glaucoma: cleared": Share.of(study.outcome == StudyOutcome.NO_REFERRAL for study in ill),
         "Patients without: referred": Share.of(study.grade is not None for study in healthy),
         "Patients without: likely": Share.of(study.grade == Grade.LIKELY for study in healthy),
-        "All studies: referred": Share.of(study.grade is not None for _, study in patients),
-        "All studies: likely": Share.of(study.grade == Grade.LIKELY for _, study in patients),
+        "All studies: referred": Share.of(study.grade is not None for study in sample),
+        "All studies: likely": Share.of(study.grade == Grade.LIKELY for study in sample),
     }
     return {name: share for name, share in shares.items() if share.total}
 
@@ -117,6 +117,7 @@ def performance(visits: Sequence[Visit], thresholds_for: Callable[[str], Thresho
 def _cases(visits: Sequence[Visit], aim: Aim) -> list[Results]:
     """The studies, or the measured eyes, that the aim is a share of."""
     if aim.measure == Measure.REFERRAL_RATE:
+        visits = [visit for visit in visits if visit.sampled]
         aim.require_cases(len({visit.patient for visit in visits if scores_of(visit.results)}))
         return [visit.results for visit in visits]
     wanted = aim.measure == Measure.SENSITIVITY

@@ -4,6 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from statistics import fmean
 
 from screening.analysis.referral import judge_photograph
@@ -37,6 +38,12 @@ class Visit:
     glaucoma: bool | None
     """The patient's diagnosis; None if it is unknown."""
     eyes: Sequence[DiagnosedEye] = ()
+    sampled: bool = True
+    """Whether it counts for the referral rate. One that was picked for its diagnosis does not."""
+    accept_one_eye: bool = True
+
+    def judged(self, thresholds: Thresholds) -> StudyResult:
+        return judged(self.results, thresholds, self.accept_one_eye)
 
 
 def scores_of(results: Results) -> list[float]:
@@ -44,15 +51,26 @@ def scores_of(results: Results) -> list[float]:
     return [result.measures.glaucoma_score for result in results if result.measures]
 
 
-def judged(results: Results, thresholds: Thresholds) -> StudyResult:
-    """Judge photographs as one study, by these thresholds. An eye that was not photographed leaves no gap."""
+def judged(results: Results, thresholds: Thresholds, accept_one_eye: bool = True) -> StudyResult:
+    """Judge photographs as one study, by these thresholds."""
     again = [judge_photograph(each, each.measures, thresholds) if each.measures else each for each in results]
-    return judge_study(again, ReferralSettings.model_construct(asymmetry=thresholds.asymmetry, accept_one_eye=True))
+    return judge_study(again, _rules(thresholds.asymmetry, accept_one_eye))
+
+
+@cache
+def _rules(asymmetry: float, accept_one_eye: bool) -> ReferralSettings:
+    """Not validated, since an infinite limit switches the rule off."""
+    return ReferralSettings.model_construct(asymmetry=asymmetry, accept_one_eye=accept_one_eye)
 
 
 def with_score(thresholds: Thresholds, score: float) -> Thresholds:
     """Move the score's threshold, and that of `likely` with it where it would lie below."""
     return replace(thresholds, score=score, likely=thresholds.likely and max(thresholds.likely, score))
+
+
+def score_alone(thresholds: Thresholds) -> Thresholds:
+    """Switch the vCDR, rim and asymmetry rules off."""
+    return replace(thresholds, vcdr=math.inf, rim=-math.inf, asymmetry=math.inf)
 
 
 def referred_up_to(results: Results, thresholds: Thresholds) -> float:

@@ -3,13 +3,14 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import groupby, islice
+from operator import attrgetter
 
 import numpy as np
 import torch
 from monai.metrics import compute_dice
 from monai.transforms.compose import Compose
 
-from screening.analysis.analyzer import Analyzer
 from screening.analysis.measure import vertical_ratio
 from screening.analysis.pipeline import Observation, run_pipeline
 from screening.imaging.outlines import centre, fill_outline
@@ -20,6 +21,9 @@ from screening.progress import progress_bar
 from screening.results import PhotographResult
 from screening.training.labels import Labelled, Mask, load_labelled
 from screening.training.manifest import Row
+
+BATCH = 8
+"""Few, since each picture's masks are held at full size."""
 
 
 @dataclass(frozen=True)
@@ -56,16 +60,10 @@ def dice(one: Mask, other: Mask) -> float:
 def run_cases(pipeline: Compose, rows: Sequence[Row], description: str) -> Iterator[Case]:
     """Run the pipeline over each row, behind a progress bar."""
     with progress_bar(description, len(rows)) as advance:
-        for row in rows:
-            labelled = load_labelled(row)
-            yield Case(labelled, run_pipeline(pipeline, [labelled.photograph], row.view)[0])
-            advance(1)
-
-
-def judge_cases(analyzer: Analyzer, rows: Sequence[Row], description: str) -> Iterator[tuple[Case, PhotographResult]]:
-    """Run the whole pipeline over each row."""
-    for case in run_cases(analyzer.pipeline, rows, description):
-        yield case, case.seen.result
+        for view, alike in groupby(rows, attrgetter("view")):
+            while batch := [load_labelled(row) for row in islice(alike, BATCH)]:
+                yield from map(Case, batch, run_pipeline(pipeline, [each.photograph for each in batch], view))
+                advance(len(batch))
 
 
 @dataclass(frozen=True)
@@ -74,11 +72,13 @@ class RowResult:
 
     row: Row
     result: PhotographResult
-    camera: str = ""
+    camera: str
 
     @classmethod
-    def of(cls, case: Case, result: PhotographResult) -> "RowResult":
-        return cls(case.labelled.row, replace(result, eye=case.labelled.eye))
+    def of(cls, case: Case) -> "RowResult":
+        return cls(
+            case.labelled.row, replace(case.seen.result, eye=case.labelled.eye), case.labelled.photograph.camera or ""
+        )
 
 
 def visits_of(results: Iterable[RowResult]) -> list[Visit]:

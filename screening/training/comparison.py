@@ -6,7 +6,7 @@ from enum import StrEnum
 
 from screening.analysis.analyzer import Analyzer
 from screening.programme.document import markdown_table
-from screening.training.cases import judge_cases
+from screening.training.cases import run_cases
 from screening.training.manifest import Row
 from screening.training.scores import Columns, Figure, changes_of, columns_of, figures_of, record_of
 
@@ -105,4 +105,4 @@ def _cell(figure: Figure | None, signed: bool) -> str:
 
 
 def _columns(analyzer: Analyzer, rows: Sequence[Row]) -> Columns:
-    return columns_of([record_of(*judged) for judged in judge_cases(analyzer, rows, "Comparing")])
+    return columns_of([record_of(case) for case in run_cases(analyzer.pipeline, rows, "Comparing")])

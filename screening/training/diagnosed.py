@@ -1,14 +1,15 @@
-"""A manifest's diagnosed pictures, scored for `screening calibrate`."""
+"""A manifest's pictures, measured and scored for `screening calibrate`."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from screening.analysis.analyzer import Analyzer
 from screening.errors import UsageError
 from screening.networks.metadata import Metadata
+from screening.programme.percentiles import MeasuredEye
 from screening.programme.thresholds import Aim, Measure, TooFewCasesError
 from screening.programme.visits import Visit
-from screening.training.cases import RowResult, judge_cases, visits_of
+from screening.training.cases import RowResult, run_cases, visits_of
 from screening.training.check import checked_rows, fingerprint
 
 
@@ -29,4 +30,12 @@ def visits_in_manifests(analyzer: Analyzer, model: Metadata, manifests: Sequence
     except TooFewCasesError as error:
         hint = "Rows marked `test` are never used, and where some are marked `val`, only those are."
         raise TooFewCasesError(f"{error} {hint}") from None
-    return visits_of(RowResult.of(*judged) for judged in judge_cases(analyzer, rows, "Scoring"))
+    return visits_of(RowResult.of(case) for case in run_cases(analyzer.pipeline, rows, "Scoring"))
+
+
+def eyes_in_manifests(analyzer: Analyzer, manifests: Sequence[Path]) -> Iterator[MeasuredEye]:
+    """Measure the pictures that are not marked as glaucoma."""
+    rows = [row for row in checked_rows(manifests) if not row.glaucoma]
+    for case in run_cases(analyzer.pipeline, rows, "Measuring"):
+        if measures := case.seen.result.measures:
+            yield MeasuredEye(case.labelled.row.person, None, case.labelled.eye, measures.vcdr)

@@ -15,7 +15,9 @@ import numpy as np
 from screening.analysis.analyzer import Analyzer
 from screening.errors import UsageError
 from screening.files import write_file
-from screening.training.cases import RowResult, judge_cases, vcdr_changes, visits_of
+from screening.programme.visits import Visit
+from screening.results import Thresholds
+from screening.training.cases import RowResult, run_cases, vcdr_changes, visits_of
 from screening.training.check import check_pictures
 from screening.training.manifest import Row, read_manifests
 from screening.training.plots import Tile, plot_agreement, plot_roc, plot_worst, tile_of
@@ -75,21 +77,21 @@ def _evaluate_rows(analyzer: Analyzer, rows: Sequence[Row], out: Path, name: str
     records: list[Record] = []
     results: list[RowResult] = []
     worst: dict[Mistake, list[tuple[float, int, Tile]]] = {kind: [] for kind in Mistake}
-    for case, result in judge_cases(analyzer, rows, "Evaluating"):
-        record = record_of(case, result)
-        if stability and result.measures:
+    for case in run_cases(analyzer.pipeline, rows, "Evaluating"):
+        record = record_of(case)
+        if stability and case.seen.result.measures:
             record |= vcdr_changes(analyzer.pipeline, case)
         records.append(record)
-        results.append(RowResult.of(case, result))
+        results.append(RowResult.of(case))
         for kind, badness in _mistakes(record).items():
             if len(kept := worst[kind]) < WORST or badness > kept[0][0]:
                 push = heapq.heappush if len(kept) < WORST else heapq.heappushpop
-                push(kept, (badness, case.labelled.row.line, tile_of(case, result, kind)))
+                push(kept, (badness, case.labelled.row.line, tile_of(case, kind)))
 
     columns = columns_of(records)
     figures = figures_of(columns, [row.person for row in rows])
     if any(row.patient for row in rows):
-        patients = [patient_record(visit, analyzer.thresholds) for visit in visits_of(results)]
+        patients = [patient_record(visit, _thresholds(analyzer, visit)) for visit in visits_of(results)]
         figures |= figures_of(columns_of(patients), range(len(patients)), PATIENT_FIGURES)
 
     _write_cases(results, records, out / f"{name}-cases.csv")
@@ -104,6 +106,11 @@ def _evaluate_rows(analyzer: Analyzer, rows: Sequence[Row], out: Path, name: str
     if "vcdr_bias" in figures:
         plot_agreement(columns, out / f"{name}-bland-altman.png")
     return figures
+
+
+def _thresholds(analyzer: Analyzer, visit: Visit) -> Thresholds:
+    """The thresholds that the visit's photographs were judged by, which may be their camera's own."""
+    return next((result.thresholds for result in visit.results if result.thresholds), analyzer.thresholds)
 
 
 def _write_cases(results: Sequence[RowResult], records: Sequence[Record], path: Path) -> None:

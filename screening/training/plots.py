@@ -10,7 +10,6 @@ from sklearn.metrics import roc_curve
 
 from screening.imaging.photograph import Floats, Pixels
 from screening.imaging.window import cut, whole_picture
-from screening.results import PhotographResult
 from screening.training.cases import Case
 from screening.training.scores import Columns, auc
 
@@ -28,9 +27,9 @@ class Tile:
     caption: str
 
 
-def tile_of(case: Case, result: PhotographResult, kind: str) -> Tile:
+def tile_of(case: Case, kind: str) -> Tile:
     """Cut a case's disc out for the sheet. `kind` says why it is there."""
-    labelled, drawn = case.labelled, case.seen.drawn
+    labelled, drawn, result = case.labelled, case.seen.drawn, case.seen.result
     window = drawn.window.scaled(1.15) if drawn else whole_picture(labelled.photograph.pixels)
     known = [f"vCDR {labelled.vcdr:.2f}"] if labelled.vcdr is not None else []
     known += [] if labelled.row.glaucoma is None else ["glaucoma" if labelled.row.glaucoma else "healthy"]

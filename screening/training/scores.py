@@ -8,8 +8,8 @@ from sklearn.metrics import roc_auc_score
 
 from screening.analysis.measure import vertical_ratio
 from screening.imaging.photograph import Floats
-from screening.programme.visits import Visit, judged
-from screening.results import Grade, Outcome, PhotographResult, StudyOutcome, Thresholds
+from screening.programme.visits import Visit
+from screening.results import Grade, Outcome, StudyOutcome, Thresholds
 from screening.training.cases import Case
 
 RESAMPLES = 1000
@@ -32,9 +32,10 @@ class Figure:
     """Cases that have this figure's label and are ungradable. Only the rates of all cases count them in."""
 
 
-def record_of(case: Case, result: PhotographResult) -> Record:
+def record_of(case: Case) -> Record:
     """Compare one picture's result with its labels."""
-    labelled, drawn, measures = case.labelled, case.seen.drawn, result.measures
+    labelled, drawn, result = case.labelled, case.seen.drawn, case.seen.result
+    measures = result.measures
     truth = np.nan if labelled.vcdr is None else labelled.vcdr
     glaucoma = np.nan if labelled.row.glaucoma is None else float(labelled.row.glaucoma)
     record = {
@@ -70,13 +71,13 @@ def record_of(case: Case, result: PhotographResult) -> Record:
 
 def patient_record(visit: Visit, thresholds: Thresholds) -> Record:
     """Compare a patient's pictures, judged as one study, with their diagnosis. An incomplete study is ungradable."""
-    study = judged(visit.results, thresholds)
+    study = visit.judged(thresholds)
     record = {"ungradable": float(study.outcome == StudyOutcome.INCOMPLETE)}
     if visit.glaucoma is None:
         return record
     flags = {
         "referred": study.outcome == StudyOutcome.REFER,
-        "referred_by_an_eye": judged(visit.results, replace(thresholds, asymmetry=np.inf)).grade is not None,
+        "referred_by_an_eye": visit.judged(replace(thresholds, asymmetry=np.inf)).grade is not None,
         "likely": study.grade == Grade.LIKELY,
         "cleared": study.outcome == StudyOutcome.NO_REFERRAL,
     }

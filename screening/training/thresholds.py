@@ -6,7 +6,6 @@ from functools import partial
 from pathlib import Path
 
 from screening.errors import UsageError
-from screening.files import write_file
 from screening.networks.metadata import Calibration, Metadata, model_folder, read_metadata, weight_files
 from screening.programme.document import markdown_table
 from screening.programme.shares import Share
@@ -22,7 +21,7 @@ from screening.programme.thresholds import (
 from screening.programme.visits import Visit
 from screening.results import Thresholds
 from screening.settings.analysis import ReferralSettings
-from screening.training.model_writing import CARD_FILE, write_model
+from screening.training.model_writing import CARD_FILE, write_model, write_model_file
 
 
 @dataclass(frozen=True)
@@ -66,11 +65,13 @@ def calibrate_thresholds(
         weight_files(model),
         calibration,
         old.data_fingerprint,
-        sorted(old.scoring_hashes),
+        old.scoring_hashes,
     )
     earlier = model_folder(model) / CARD_FILE
     card = f"# Model `{name}`\n\n{report}\n\nIts weights are those of `{old.name}` (`{old.hash[:12]}`).\n"
-    write_file(request.out / CARD_FILE, card.encode() + (b"\n" + earlier.read_bytes() if earlier.exists() else b""))
+    write_model_file(
+        request.out / CARD_FILE, card.encode() + (b"\n" + earlier.read_bytes() if earlier.exists() else b"")
+    )
     return report
 
 

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from screening.store.tables.access import logins, readers
 from screening.store.tables.base import metadata, now
+from screening.store.tables.diagnoses import diagnoses
 from screening.store.tables.ledger import (
     FAILED,
     IDENTITY_FIELDS,
@@ -29,6 +30,7 @@ __all__ = [
     "ObjectState",
     "assessments",
     "audit",
+    "diagnoses",
     "drawings",
     "erasures",
     "follow_ups",

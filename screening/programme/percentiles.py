@@ -3,21 +3,19 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 from scipy.stats import quantile_test
 
-from screening.analysis.analyzer import Analyzer
 from screening.errors import UsageError
 from screening.networks.metadata import read_metadata
+from screening.programme.cohort import load_cohort
+from screening.programme.stored import MOST_STUDIES
 from screening.settings.site import Settings
 from screening.store.choice import Choice
 from screening.store.database import Database
-from screening.store.export import export_rows
-from screening.training.cases import judge_cases
-from screening.training.check import checked_rows
+from screening.store.programme import stored_photographs
 
 MIN_BEYOND = 5
 """So many patients must be expected above the percentile."""
@@ -26,6 +24,8 @@ HIGHEST = {"vcdr": 0.8, "asymmetry": 0.3}
 
 
 class MeasuredEye(NamedTuple):
+    """One photograph's vCDR, and whose it is."""
+
     patient: object
     visit: object
     eye: str | None
@@ -33,28 +33,24 @@ class MeasuredEye(NamedTuple):
     vcdr: float
 
 
-def eyes_in_database(settings: Settings) -> Iterator[MeasuredEye]:
-    """Those measured by the active model, since another may draw its cups differently."""
-    active = read_metadata(settings.model.dir).hash
+def eyes_in_database(settings: Settings, choice: Choice) -> Iterator[MeasuredEye]:
+    """Read the newest eyes that the active model has measured. Another model may draw its cups differently."""
+    hashes = read_metadata(settings.model.dir).scoring_hashes
     with Database(settings) as database:
         database.require_current()
         with database.reading() as connection:
-            for row in export_rows(connection, Choice()):
-                if row["vcdr"] is not None and row["model_hash"] == active:
-                    patient = (row["issuer"], row["patient_id"]) if row["patient_id"] else row["study_uid"]
-                    eye = row["eye"] if row["eye_inferred"] in (None, row["eye"]) else None
-                    yield MeasuredEye(patient, row["study_uid"], eye, row["vcdr"])
-
-
-def eyes_in_manifests(analyzer: Analyzer, manifests: Sequence[Path]) -> Iterator[MeasuredEye]:
-    rows = [row for row in checked_rows(manifests) if not row.glaucoma]
-    for case, result in judge_cases(analyzer, rows, "Measuring"):
-        if result.measures:
-            yield MeasuredEye(case.labelled.row.person, None, case.labelled.eye, result.measures.vcdr)
+            studies = load_cohort(connection, choice).scored_by(hashes).studies[-MOST_STUDIES:]
+            stored = stored_photographs(connection, [study.id for study in studies])
+    for study in studies:
+        for result, _ in stored.get(study.id, []):
+            if result.measures:
+                yield MeasuredEye(
+                    study.patient, study.id, None if result.eye_conflict else result.side, result.measures.vcdr
+                )
 
 
 def fit_percentiles(eyes: Iterable[MeasuredEye], percentile: float) -> str:
-    """Lines for the settings file. Each patient counts with their first visit, so that recalls weigh nothing."""
+    """Work out lines for the settings. Each patient counts with their first visit, so recalls weigh nothing."""
     first: dict[object, object] = {}
     patients: dict[object, dict[str | None, float]] = defaultdict(dict)
     for eye in eyes:

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from screening.errors import UsageError
+from screening.programme.percentiles import MeasuredEye, fit_percentiles
 from screening.settings.analysis import ReferralSettings
-from screening.training.percentiles import MeasuredEye, fit_percentiles
 
 
 def population(patients, mean=0.42):

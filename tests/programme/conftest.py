@@ -1,0 +1,1 @@
+from tests.support.site import command, database_url, postgres, site  # noqa: F401
