@@ -7,9 +7,11 @@ import typer
 
 from screening.cli.acknowledge import acknowledge
 from screening.cli.analyze import analyze
+from screening.cli.audit import audit
 from screening.cli.bench import bench
 from screening.cli.calibrate import calibrate
 from screening.cli.demo import demo
+from screening.cli.diagnoses import diagnoses
 from screening.cli.doctor import doctor
 from screening.cli.erase import erase
 from screening.cli.evaluate import evaluate
@@ -32,10 +34,11 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-SITE = (demo, init, doctor, run, status, worklist, acknowledge, reassess, review, readers, export, erase)
+SITE = (demo, init, doctor, run, status, worklist, acknowledge, reassess, review, readers, export, audit, erase)
 MODELS = (analyze, manifest, train, evaluate, calibrate, bench)
 for command in (*SITE, *MODELS):
     app.command()(command)
+app.add_typer(diagnoses, name="diagnoses")
 
 
 def _print_version(wanted: bool) -> None:
