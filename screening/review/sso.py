@@ -45,6 +45,7 @@ class Provider:
                 "scope": " ".join(dict.fromkeys(("openid", *settings.scopes))),
                 "code_challenge_method": "S256",
                 "verify": str(settings.ca_file) if settings.ca_file else True,
+                "trust_env": settings.ca_file is None,  # Or REQUESTS_CA_BUNDLE would overrule it.
                 "default_timeout": _TIMEOUT_S,
             },
         )
