@@ -20,7 +20,7 @@ from screening.results import View
 
 
 def test_the_documented_example_runs(retina, analyze, tmp_path, monkeypatch):
-    page = (Path(__file__).parents[2] / "docs/analysis.md").read_text()
+    page = (Path(__file__).parents[2] / "docs/pipeline.md").read_text()
     (example,) = (code for code in re.findall(r"```python\n(.*?)```", page, re.DOTALL) if "monai" in code)
     monkeypatch.chdir(tmp_path)
     Image.fromarray(retina).save("a.png")
