@@ -99,8 +99,7 @@ def _logo(path: Path) -> bytes:
         with Image.open(path, formats=["PNG", "JPEG"]) as image:
             logo = ImageOps.exif_transpose(image).convert("RGBA")
     except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
-        raise UsageError(
-            f"The logo {path} is not a readable PNG or JPEG file ({error}). Check `[report] logo`."
-        ) from None
+        cause = getattr(error, "strerror", None) or "it is no sound PNG or JPEG file"
+        raise UsageError(f"The logo {path} cannot be read: {cause}. Check `[report] logo`.") from None
     logo.thumbnail((600, 150))
     return small_jpeg(Image.alpha_composite(Image.new("RGBA", logo.size, "white"), logo).convert("RGB"), 30_000)

@@ -81,13 +81,13 @@ def render_worklist(
     sheets = Sheets(style, f"{say('list_title')}, {style.day(created)}", created, say("list_foot"))
     sheets.write([*_warnings(style, run), *_counts(style, run)])
     columns = [Column(say(f"list_{name}"), share) for name, share in _SHARES.items()]
-    why_width = sheets.cell_width(columns[-1])
+    widths = dict(zip(_SHARES, map(sheets.cell_width, columns), strict=True))
     for section in sorted(sections, key=lambda section: list(Heading).index(section.heading)):
         heading = section.heading
         if section.count or heading not in _OCCASIONAL:
             words = say(_WORDING.get(heading, f"list_{heading}"), count=section.count)
             band = Band(words, _COLOURS.get(heading), solid=heading == Heading.LIKELY)
-            rows = ([*_cells(style, row), _why(sheets.page, row, why_width)] for row in section.rows)
+            rows = (_cells(sheets.page, row, widths) for row in section.rows)
             sheets.table(columns, rows, band)
         if more := section.count - len(section.rows):
             sheets.write([Text(say("list_more", count=more), 9, True)])
@@ -119,29 +119,41 @@ def _counts(style: Style, run: RunSummary) -> list[Text]:
     return [Text(words, 8) for words in lines]
 
 
-def _cells(style: Style, row: WorklistRow) -> list[Cell]:
-    """Return every cell but the last. What names the patient or the study takes a further line before it is cut."""
-    say, day, identity = style.say, style.day, row.identity
+def _cells(page: Page, row: WorklistRow, widths: Mapping[str, float]) -> list[Cell]:
+    """Return a row's cells. What names the patient or the study takes a further line rather than being cut."""
+    say, day, identity = page.style.say, page.style.day, row.identity
     known_as = filter(None, [identity.patient_id or identity.study_uid, identity.issuer, day(identity.birth_date)])
     waiting = say("list_days", days=row.days_waiting) if row.days_waiting else say("list_new")
     return [
         [Text(str(row.number), 8, True)],
         [Text(waiting, 8, bold=row.days_waiting > 0), Text(say("list_row_held") if row.held else "", 6.5, True)],
-        [Text(display_name(identity.patient_name) or say("no_name"), 8, True), Text(", ".join(known_as), 6.5)],
+        [*_name(page, identity.patient_name, widths["patient"]), Text(", ".join(known_as), 6.5)],
         [
             Text(", ".join(filter(None, [day(identity.study_date), identity.accession_number])), 7.5),
             Text((row.file_name or "").rpartition("/")[2], 5.8, colour=Colour.MUTED),
         ],
         [Text(", ".join("\u2013" if vcdr is None else f"{vcdr:.2f}" for vcdr in row.vcdrs), 8)],
+        _why(page, row, widths["why"]),
     ]
+
+
+def _name(page: Page, name: str, width: float) -> Cell:
+    """Return the name on one line, if it stays legible so. Of one in several scripts, only what prints is kept."""
+    printable = display_name("=".join(form for form in name.split("=") if not page.style.unprintable(form)))
+    text = Text(printable or display_name(name) or page.style.say("no_name"), 8, True)
+    if printable and page.width(text) > 1.25 * width:
+        return [text]
+    return page.set([text], width, 11, most_lines=1).lines
 
 
 def _why(page: Page, row: WorklistRow, width: float) -> Cell:
     """Return the reasons in two lines: whole if they fit, and else each one's first sentence."""
     say, codes = page.style.say, {reason.code for reason in row.reasons}
     lead = [say("list_signed", reader=row.reader)] if row.reader else []
-    lead += [say(f"list_rule_{code}") for code in _RULES if code in codes]
-    others = [reason.text for reason in row.reasons if reason.code not in _RULES + _ASIDES]
+    rules = [say(f"list_rule_{code}") for code in _RULES if code in codes]
+    # A patient who is referred needs no advice on a retake.
+    left_out = {*_RULES, *_ASIDES, *(["cause"] if rules else [])}
+    lead, others = lead + rules, [reason.text for reason in row.reasons if reason.code not in left_out]
     lines = [*page.wrap(Text(" ".join(lead + others), 7), width)]
     if len(lines) <= 2:
         return lines

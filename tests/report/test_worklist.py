@@ -96,3 +96,11 @@ def test_entries_that_are_not_printed_are_counted():
 def test_the_list_is_printed_without_a_logo_that_is_missing_and_says_so(tmp_path):
     (page,) = pages_of([section(Heading.LIKELY, [row(1)])], logo=tmp_path / "gone.png", site_name="Test Clinic")
     assert all(words in text_of(page) for words in ("Test Clinic", "Test, Patient 1", "administrator", "[report] logo"))
+
+
+def test_names_that_cannot_print_do_not_swell_the_list():
+    names = ["Test^Yamada=山田^太郎", "اختبار^مريض"] * 15
+    rows = [row(n, identity=replace(PATIENT, patient_name=name)) for n, name in enumerate(names)]
+    (page,) = pages_of([section(Heading.LIKELY, rows)])
+    assert all(words in text_of(page) for words in ("Test, Yamada", "[U+0627]", "cannot print"))
+    assert "[U+5C71]" not in text_of(page)
