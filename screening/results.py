@@ -13,6 +13,8 @@ Outline = tuple[Point, ...]
 
 
 class Outcome(StrEnum):
+    """What one photograph comes to."""
+
     REFER = "refer"
     NO_REFERRAL = "no_referral"
     UNGRADABLE = "ungradable"
@@ -21,6 +23,8 @@ class Outcome(StrEnum):
 
 
 class StudyOutcome(StrEnum):
+    """What a study comes to."""
+
     REFER = "refer"
     NO_REFERRAL = "no_referral"
     INCOMPLETE = "incomplete"
@@ -34,6 +38,8 @@ class Grade(StrEnum):
 
 
 class Eye(StrEnum):
+    """A side, as DICOM writes it."""
+
     RIGHT = "R"
     LEFT = "L"
 
@@ -62,7 +68,7 @@ class Reason:
 
 @dataclass(frozen=True)
 class Thresholds:
-    """An eye is referred at or above `score` or `vcdr`, or at or below `rim`; a study at or above `asymmetry`."""
+    """The limits of the referral rules. Each refers at or above its value, apart from `rim`, at or below."""
 
     score: float
     vcdr: float

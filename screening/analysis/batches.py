@@ -10,7 +10,7 @@ from screening.imaging.photograph import Pixels
 
 
 def as_batch(pictures: Sequence[Pixels], device: torch.device) -> Tensor:
-    """(batch, RGB, rows, columns) between 0 and 1."""
+    """Pictures as one tensor: (batch, RGB, rows, columns) between 0 and 1."""
     return torch.from_numpy(np.stack(pictures)).to(device).permute(0, 3, 1, 2).contiguous() / 255
 
 

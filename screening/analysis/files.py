@@ -20,7 +20,7 @@ _OTHER_PICTURES = {".bmp", ".gif", ".heic", ".jfif", ".jp2", ".ppm", ".webp"}
 
 
 class Analyses(Protocol):
-    """An Analyzer, or what stands in for one in another process."""
+    """An Analyzer, described without loading torch."""
 
     model_name: str
     model_hash: str
@@ -32,6 +32,8 @@ class Analyses(Protocol):
 
 @dataclass(frozen=True)
 class ImageFile:
+    """A file to analyse."""
+
     path: Path
     place: Path
     """Its path below the folder that was given, or just its name."""

@@ -18,13 +18,13 @@ def vertical_ratio(outlines: Floats) -> float:
 
 
 def rim_widths(outlines: Floats) -> Floats:
-    """Along rays from the disc's centre at each half hour, in vertical disc diameters."""
+    """The rim's width along rays from the disc's centre at each half hour, in vertical disc diameters."""
     disc, cup = (reach(outline, centre(outlines[0]), _CLOCK) for outline in outlines)
     return (disc - cup).clip(0) / extent(outlines[0])[1]
 
 
 def measure(photograph: Photograph, outlines: Floats, half_width: float, score: float) -> Measures:
-    """`half_width` is the vCDR interval's. The outlines move to the stored photograph's frame."""
+    """An eye's measures, with its outlines in the stored photograph's frame. `half_width` is the interval's."""
     disc, cup = outlines
     vcdr = vertical_ratio(outlines)
     return Measures(

@@ -8,13 +8,13 @@ from screening.networks.level_set import Prompt
 
 
 def extreme_points(outlines: Tensor) -> Tensor:
-    """(..., points, 2) to (..., 4, 2): leftmost, topmost, rightmost, lowest."""
+    """The (..., 4, 2) extreme points of (..., points, 2) outlines: leftmost, topmost, rightmost, lowest."""
     places = torch.cat([outlines.argmin(-2), outlines.argmax(-2)], dim=-1)
     return outlines.take_along_dim(places[..., None], dim=-2)
 
 
 def make_prompt(radii: Tensor, cells: int, clicks: Tensor | None = None) -> Prompt:
-    """From the polar network's (batch, 2, angles) radii.
+    """The prompt for the polar network's (batch, 2, angles) radii.
 
     `clicks` holds a person's extreme points, and NaN for a structure that they left alone. The contour is stretched
     to reach them.

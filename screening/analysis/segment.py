@@ -76,7 +76,7 @@ def run_polar(polar: RFCNet, inputs: Tensor) -> Tensor:
 
 
 def polar_radii(logits: Tensor) -> Tensor:
-    """(batch, 2, angles) in the crop's frame. Summing probabilities along a ray places the edge between samples."""
+    """The (batch, 2, angles) radii in the crop's frame. Summing along a ray places the edge between samples."""
     return logits[-1].sigmoid().mean(2).cummin(1).values
 
 

@@ -1,6 +1,7 @@
 """Signs of a spoiled picture, measured on and around an outlined disc. The gate sets their limits."""
 
 import math
+from functools import lru_cache
 
 import cv2
 import numpy as np
@@ -17,6 +18,8 @@ _ANGLES = np.arange(96) * math.pi / 48
 _RAYS = np.stack([np.cos(_ANGLES), np.sin(_ANGLES)], axis=1)
 _USUAL_WIDTH = 0.93
 """Of a disc, in its heights."""
+_kept = lru_cache(maxsize=64)
+"""For the signs that both the gate and the quality read, of a batch at most."""
 
 
 def fill_in_crop(drawn: Segmentation, outline: Floats) -> NDArray[np.bool_]:
@@ -25,6 +28,7 @@ def fill_in_crop(drawn: Segmentation, outline: Floats) -> NDArray[np.bool_]:
     return fill_outline((drawn.window.from_picture(outline) + 1) * size / 2 - 0.5, (size, size))
 
 
+@_kept
 def disc_pixels(drawn: Segmentation) -> Pixels:
     """The disc's RGB values, one to a row."""
     disc = fill_in_crop(drawn, drawn.outlines[0])
@@ -37,6 +41,7 @@ def around_disc(crop: np.ndarray) -> np.ndarray:
     return crop[margin:-margin, margin:-margin]
 
 
+@_kept
 def brightness(drawn: Segmentation) -> float:
     """The mean of the disc's brightest channel, of 255."""
     return float(disc_pixels(drawn).mean(axis=0).max())
@@ -48,6 +53,7 @@ def spread(drawn: Segmentation) -> float:
     return math.hypot(drawn.softness, disagreement / 2, 0.01)
 
 
+@_kept
 def clarity(drawn: Segmentation) -> float:
     """The disc's fine detail in green, over the root of its level, as noise is. Haze, blur and dim light lower it."""
     size, green, lit = len(drawn.crop), drawn.crop[..., 1].astype(np.float32), _lit(drawn, 5).astype(np.float32)
@@ -59,6 +65,7 @@ def clarity(drawn: Segmentation) -> float:
     return float(detail.std()) if detail.size else 0.0
 
 
+@_kept
 def contrast(drawn: Segmentation) -> float:
     """The spread of green in the crop, over its mean. A veil of stray light lowers it, and a pale disc does not."""
     green = drawn.crop[..., 1][_lit(drawn, 5)]

@@ -70,7 +70,7 @@ def on_cores(count: int) -> Iterator[None]:
 
 
 def _physical_first(cpus: set[int]) -> list[int]:
-    """Two threads of one core are not two cores."""
+    """The CPUs with each core's first thread in front, since two threads of one core are not two cores."""
 
     def is_second_thread(cpu: int) -> bool:
         siblings = Path(f"/sys/devices/system/cpu/cpu{cpu}/topology/thread_siblings_list")

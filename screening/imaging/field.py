@@ -40,9 +40,8 @@ def isolate_field(pixels: Pixels) -> tuple[Pixels, bool]:
     if foreign.mean() <= _MAX_FOREIGN:
         return pixels, False
     # The hull is drawn in a little, since a white surround leaves a pale fringe.
-    keep = _filled([hull * stride], pixels.shape[:2])
-    keep = cv2.erode(keep, np.ones((2 * stride + 1, 2 * stride + 1), np.uint8))
-    return pixels * keep[..., None], False
+    keep = cv2.erode(_filled([hull * stride], pixels.shape[:2]), np.ones((2 * stride + 1,) * 2, np.uint8))
+    return pixels * (keep[..., None] > 0), False
 
 
 def _flat(values: np.ndarray) -> Mask:

@@ -40,7 +40,7 @@ def configure_logs(log_format: str) -> None:
 
 
 def describe_unexpected(error: BaseException) -> str:
-    """Its type and place. Its message may quote a header, so that is left out."""
+    """An unexpected error's type and place. Its message may quote a header, so that is left out."""
     frames = traceback.extract_tb(error.__traceback__)[-3:]
     places = ", ".join(f"{'/'.join(Path(frame.filename).parts[-2:])}:{frame.lineno}" for frame in frames)
     cause = f" ({error.strerror})" if isinstance(error, OSError) and error.strerror else ""

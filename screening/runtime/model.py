@@ -30,6 +30,7 @@ def load_analyzer(model: ModelSettings, rules: ReferralSettings) -> Analyses:
 
 
 def warm_up(model: ModelSettings, rules: ReferralSettings) -> None:
+    """Load the analyzer in a worker, without sending it back."""
     load_analyzer(model, rules)
 
 

@@ -15,7 +15,7 @@ _spent: Counter[str] = Counter()
 
 @contextmanager
 def stage(name: str) -> Iterator[None]:
-    """Stages do not nest. The CPU time is that of all the process's threads."""
+    """Count a block's time, in all the process's threads, towards a stage. Stages do not nest."""
     cpu, wall = time.process_time(), time.perf_counter()
     try:
         yield
@@ -31,5 +31,6 @@ def take_times() -> dict[str, float]:
 
 
 def log_times(message: str, times: Mapping[str, float]) -> None:
+    """Log the stages' seconds, if there are any."""
     if times:
         logger.info("%s", message, extra={"fields": {name: round(seconds, 2) for name, seconds in times.items()}})

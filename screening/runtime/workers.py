@@ -46,6 +46,7 @@ def fair_share(left: int, most: int, workers: int) -> int:
 
 
 def in_pool() -> bool:
+    """Whether this process is a pool's worker."""
     return _parent is not None
 
 
@@ -60,7 +61,7 @@ def on_device(function: Callable[..., Result], *args: Any) -> Result:
 
 
 class WorkerPool(Executor):
-    """Processes start when they are first needed, and are killed after `stall_seconds` without a heartbeat."""
+    """A pool whose processes start when first needed, and are killed after `stall_seconds` without a heartbeat."""
 
     def __init__(self, size: int, stall_seconds: float, log_format: str = "text") -> None:
         self._threads = ThreadPoolExecutor(size)

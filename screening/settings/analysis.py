@@ -8,6 +8,8 @@ from screening.settings.section import Section
 
 
 class ModelSettings(Section):
+    """Which model is used, and where it runs."""
+
     dir: Path | None = None
     """A site model's folder; the released model by default."""
     device: str = "auto"
