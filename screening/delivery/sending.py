@@ -1,15 +1,20 @@
-"""Sending a study's result objects. Each is stored with its UIDs first, so that a retry sends the same bytes."""
+"""Planning what goes out of a study, and sending its result objects. A retry sends the same bytes."""
 
 import logging
 from collections.abc import Callable, Collection
 from dataclasses import astuple
 
-from screening.delivery.objects import PDF, build_object
+from sqlalchemy import Connection
+
+from screening.delivery.messages import wanted_messages
+from screening.delivery.objects import PDF, SR, build_object, wanted_objects
 from screening.errors import ArchiveError, ScreeningError
+from screening.outcome.assessment import StudyAssessment
 from screening.pacs.faults import ObjectRefusedError
 from screening.pacs.objects import ObjectRef, encode
+from screening.settings.job import Hold
 from screening.settings.site import Settings
-from screening.store import outbox
+from screening.store import holds, messages, outbox
 from screening.store.assessments import any_header, load_assessment
 from screening.store.database import Database
 from screening.store.reports import current_pdf
@@ -21,6 +26,19 @@ class UndeliveredError(ArchiveError):
     """Sending broke down, for more than one object as far as anyone can tell."""
 
 
+def plan_sending(connection: Connection, settings: Settings, study_id: int, assessment: StudyAssessment) -> None:
+    """Bring a study's objects and messages in the outbox into line with its assessment, which has just been stored."""
+    already_sent = [
+        slot for slot in (PDF, SR) if assessment.version > 1 and outbox.last_built(connection, study_id, slot)
+    ]
+    standing = messages.standing_orders(connection, study_id) if assessment.version > 1 else ()
+    wanted = wanted_objects(assessment, settings.send.kinds, already_sent)
+    wanted |= wanted_messages(assessment, settings.hl7 is not None, standing)
+    outbox.plan_objects(connection, study_id, wanted, assessment.study.outcome)
+    if wanted and settings.send.hold != Hold.NONE:
+        holds.apply_hold(connection, settings.send.hold, study_id)
+
+
 def send_objects(
     database: Database,
     settings: Settings,
@@ -28,7 +46,7 @@ def send_objects(
     kinds: Collection[str],
     send: Callable[[bytes], None],
 ) -> None:
-    """A refused object waits for the next run and holds up no other. An outage raises."""
+    """Send a study's waiting objects. A refused one waits for the next run and holds up no other. An outage raises."""
     with database.reading() as connection:
         waiting = outbox.unsent_objects(connection, study_id, kinds)
     for unsent in waiting:
@@ -38,13 +56,13 @@ def send_objects(
             send(data)
         except ArchiveError as error:
             with database.writing() as connection:
-                outbox.note_undelivered(connection, unsent, str(error))
+                outbox.note_undelivered(connection, unsent.id, str(error))
             if not isinstance(error, ObjectRefusedError):
                 raise UndeliveredError(str(error)) from None
             logger.error("A result was not delivered. %s", error, extra={"fields": {"kind": unsent.kind}})
         else:
             with database.writing() as connection:
-                outbox.note_sent(connection, unsent)
+                outbox.note_sent(connection, unsent.id)
 
 
 def _build(database: Database, settings: Settings, unsent: outbox.Unsent) -> bytes | None:

@@ -15,6 +15,7 @@ from screening.store.tables.ledger import (
     runs,
     site,
 )
+from screening.store.tables.mail import mails
 from screening.store.tables.outputs import follow_ups, reports, stale_files, worklist
 from screening.store.tables.results import assessments, drawings, photographs, reviews, studies
 from screening.store.tables.search import search_terms
@@ -37,6 +38,7 @@ __all__ = [
     "headers",
     "instances",
     "logins",
+    "mails",
     "metadata",
     "now",
     "outbox",
