@@ -27,6 +27,11 @@ _FILED = TypeAdapter(Filed)
 logger = logging.getLogger(__name__)
 
 
+def outbox_kinds(settings: Settings) -> tuple[str, ...]:
+    """The kinds of all that the site sends, to either destination."""
+    return (*settings.send.kinds, MESSAGE) if settings.hl7 else settings.send.kinds
+
+
 def wanted_messages(assessment: StudyAssessment, enabled: bool, standing: Iterable[str]) -> dict[Slot, str]:
     """The message that an assessment calls for, and a withdrawal of each `standing` order that is no longer its own."""
     has_patient = assessment.identity.patient_id and not (assessment.mixed or assessment.withdrawn)

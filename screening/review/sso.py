@@ -72,6 +72,11 @@ class Provider:
         return reader_of(claims, self._settings)
 
 
+def check_provider(settings: SsoSettings) -> str:
+    Provider(Flask(__name__), settings).check()
+    return f"{settings.issuer} answers, and its keys can be read. The client's secret is first tried by a login."
+
+
 def reader_of(claims: Mapping[str, Any], settings: SsoSettings) -> Reader:
     """Turn verified claims into a reader or a clerk. Someone in both kinds of group is a reader."""
     directory_id, given = f"{claims['iss']}#{claims['sub']}", claims.get(settings.groups_claim)
