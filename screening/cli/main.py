@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from screening.cli.access_log import access_log
 from screening.cli.acknowledge import acknowledge
 from screening.cli.analyze import analyze
 from screening.cli.audit import audit
@@ -34,7 +35,22 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-SITE = (demo, init, doctor, run, status, worklist, acknowledge, reassess, review, readers, export, audit, erase)
+SITE = (
+    demo,
+    init,
+    doctor,
+    run,
+    status,
+    worklist,
+    acknowledge,
+    reassess,
+    review,
+    readers,
+    export,
+    audit,
+    access_log,
+    erase,
+)
 MODELS = (analyze, manifest, train, evaluate, calibrate, bench)
 for command in (*SITE, *MODELS):
     app.command()(command)
