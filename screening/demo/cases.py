@@ -24,12 +24,14 @@ from screening.results import Eye, Identity
 logger = logging.getLogger(__name__)
 
 EARLIER_VISIT = timedelta(days=365)
+DIAGNOSES = {"DEMO-1": "Normal", "DEMO-2": "POAG", "DEMO-3": "Normal", "DEMO-5": "Normal"}
+"""Made up, for the sample patients who have been examined."""
 _SAMPLE_DISC = (218, 643, 112)
 """Centre and radius, in pixels."""
 
 
 def sample_photograph() -> Pixels:
-    """A healthy left eye (Mikael Häggström, CC0), which scikit-image ships."""
+    """Return a healthy left eye (Mikael Häggström, CC0), which scikit-image ships."""
     return np.ascontiguousarray(data.retina())
 
 
@@ -38,19 +40,20 @@ def sample_studies() -> list[Dataset]:
     right = np.ascontiguousarray(left[:, ::-1])
     cases: dict[str, dict[Eye, np.ndarray]] = {
         "Both eyes": {Eye.RIGHT: right, Eye.LEFT: left},
-        "Cup enlarged digitally": {Eye.RIGHT: right, Eye.LEFT: _with_larger_cup(left)},
+        "Cup enlarged digitally": {Eye.RIGHT: right, Eye.LEFT: _with_larger_cup(left, 3.3)},
         "Blurred left eye": {Eye.RIGHT: right, Eye.LEFT: cv2.GaussianBlur(left, (0, 0), 25)},
         "No left eye": {Eye.RIGHT: right},
+        "Cup slightly enlarged": {Eye.RIGHT: right, Eye.LEFT: _with_larger_cup(left, 1.4)},
     }
     visits = [(_demo_patient(number, name), eyes) for number, (name, eyes) in enumerate(cases.items(), start=1)]
     # The patient with the larger cup has been here before, which gives their report a trend.
     earlier = replace(visits[1][0], study_uid=generate_uid(None), study_date=date.today() - EARLIER_VISIT)
     visits.append((replace(earlier, accession_number="DEMO-0"), cases["Both eyes"]))
-    return [wrap_photograph(_jpeg(pixels), identity, eye) for identity, eyes in visits for eye, pixels in eyes.items()]
+    return [_instance(pixels, identity, eye) for identity, eyes in visits for eye, pixels in eyes.items()]
 
 
 def studies_of(folder: Path) -> Iterator[Dataset]:
-    """A study for each photograph. Only pixels and the eye are taken over, so no real identity enters the demo."""
+    """Yield a study for each photograph. Only its pixels and eye are kept, so no real identity enters the demo."""
     number = 0
     for file in find_images([folder]):
         try:
@@ -61,17 +64,17 @@ def studies_of(folder: Path) -> Iterator[Dataset]:
         for photograph in photographs:
             number += 1
             identity = _demo_patient(number, file.place.stem[:40])
-            yield wrap_photograph(_jpeg(photograph.pixels), identity, photograph.eye)
+            yield _instance(photograph.pixels, identity, photograph.eye)
     if not number:
         raise UsageError(f"{folder} holds no colour photograph that can be read.")
 
 
-def _with_larger_cup(pixels: Pixels) -> np.ndarray:
-    """The middle of the sample's disc, magnified towards its margin."""
+def _with_larger_cup(pixels: Pixels, times: float) -> np.ndarray:
+    """Magnify the middle of the sample's disc, and less and less of it towards its margin."""
     rows, columns = np.indices(pixels.shape[:2], dtype=np.float32)
     x, y, radius = _SAMPLE_DISC
     reach = np.hypot(columns - x, rows - y) / radius
-    scale = np.minimum(0.3 + 0.7 * reach**6, 1)
+    scale = np.minimum((1 + (times - 1) * reach**6) / times, 1)
     return cv2.remap(pixels, x + (columns - x) * scale, y + (rows - y) * scale, cv2.INTER_CUBIC)
 
 
@@ -80,7 +83,9 @@ def _demo_patient(number: int, name: str) -> Identity:
     return Identity(label, "", f"Demo^{name}", date(1960, 1, 1), "O", generate_uid(None), date.today(), label)
 
 
-def _jpeg(pixels: np.ndarray) -> bytes:
+def _instance(pixels: np.ndarray, identity: Identity, eye: Eye | None) -> Dataset:
     buffer = BytesIO()
     Image.fromarray(pixels).save(buffer, "JPEG", quality=95)
-    return buffer.getvalue()
+    instance = wrap_photograph(buffer.getvalue(), identity, eye)
+    instance.OperatorsName, instance.ReferringPhysicianName = "Demo^Photographer", "Demo^Referrer"
+    return instance

@@ -3,21 +3,24 @@
 import re
 import shutil
 import tomllib
-from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from pydicom import Dataset
+from sqlalchemy import select
 
-from screening.demo.cases import EARLIER_VISIT
+from screening.delivery.worklist import PDF_NAME
+from screening.demo.cases import EARLIER_VISIT, sample_studies, studies_of
 from screening.demo.embedded import EmbeddedPacs
+from screening.demo.outputs import import_sample_diagnoses, write_sample_audit
 from screening.errors import UsageError
 from screening.nightly.job import active_provenance, run_night
+from screening.outcome.assessment import StudyAssessment
 from screening.settings.job import RunSettings
 from screening.settings.site import Settings
+from screening.store.assessments import load_assessment
 from screening.store.database import Database
-from screening.store.reports import list_reports
 from screening.store.runs import Run
+from screening.store.tables import studies
 
 _PORT = re.compile(r"(?<=port = )\d+")
 _SETTINGS = """\
@@ -40,13 +43,15 @@ class Demo:
     run: Run
     config: Path
     reports_dir: Path
-    studies: list[tuple[str, str, str]]
-    """Each patient's name, the outcome and the report's file."""
+    studies: list[StudyAssessment]
+    files: dict[str, Path]
+    """What else it has written, by a few words on each."""
 
 
-def run_demo(out: Path, datasets: Iterable[Dataset], model: Path | None, device: str | None) -> Demo:
+def run_demo(out: Path, images: Path | None, model: Path | None, device: str | None) -> Demo:
+    """Screen the sample studies, or the user's `images`, and audit the result."""
     config = out.absolute() / "screening.toml"
-    with EmbeddedPacs(datasets) as pacs:
+    with EmbeddedPacs(studies_of(images) if images else sample_studies()) as pacs:
         text = _SETTINGS.format(pacs=pacs.settings)
         # Not through load_settings: the environment may name a real site's database or archive.
         values = tomllib.loads(text)
@@ -57,8 +62,13 @@ def run_demo(out: Path, datasets: Iterable[Dataset], model: Path | None, device:
         _make_room(config, (settings.data_dir, settings.reports_dir), text)
         run = run_night(settings)
     with Database(settings) as database, database.reading() as connection:
-        studies = list_reports(connection)
-    return Demo(run, config, settings.reports_dir, studies)
+        ids = connection.scalars(select(studies.c.id).order_by(studies.c.id)).all()
+        assessed = [each for study_id in ids if (each := load_assessment(connection, study_id)) and each.has_report]
+    files = {"The morning list": settings.reports_dir / PDF_NAME}
+    if not images:
+        files["A clinic's sheet of diagnoses"] = import_sample_diagnoses(settings)
+    files["The programme's audit"] = write_sample_audit(settings)
+    return Demo(run, config, settings.reports_dir, assessed, files)
 
 
 def _make_room(config: Path, folders: tuple[Path, ...], text: str) -> None:

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import json
 import os
 import subprocess
 import sys
@@ -20,10 +21,14 @@ def test_the_demo_as_a_user_starts_it_and_again_with_their_own_images(tmp_path, 
     out = subprocess.check_output([program, "demo"], cwd=tmp_path, env=environment, text=True, timeout=600)
     demo = tmp_path / "demo"
     assert out.splitlines()[-1] == f"The PDFs are in {demo / 'reports'}"
-    assert "Result objects sent: 5." in out and not elsewhere.exists()
-    assert ["DEMO-" in pdf_text(path) for path in demo.glob("reports/*/*.pdf")] == [True] * 5
+    assert "Result objects sent: 6." in out and not elsewhere.exists()
+    assert ["DEMO-" in pdf_text(path) for path in demo.glob("reports/*/*.pdf")] == [True] * 6
     assert "vCDR over time" in "".join(map(pdf_text, demo.glob("reports/*/*.pdf")))
     assert "DEMO-4" in pdf_text(demo / "reports" / "morning-list.pdf")
+    assert "refer, likely" in out and "refer, borderline" in out
+    assert "Programme audit" in pdf_text(demo / "reports" / "audit.pdf")
+    diagnosed = json.loads(command("audit", "--json", "--config", demo / "screening.toml")[1])["diagnosed"]
+    assert (diagnosed["glaucoma_referred"], diagnosed["healthy_referred"]) == (1, 1)
     rows = list(csv.DictReader(io.StringIO(command("export", "--config", demo / "screening.toml")[1])))
     assert ("DEMO-3", "L", "ungradable") in {(row["patient_id"], row["eye"], row["outcome"]) for row in rows}
     assert [bool(row["vcdr"]) for row in rows if row["patient_id"] == "DEMO-1"] == [True, True]
