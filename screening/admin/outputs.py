@@ -21,5 +21,4 @@ def update_outputs(database: Database, settings: Settings) -> None:
     with suppress(UsageError):
         draw_waiting_reports(database, settings)
     update_folder(database, settings.reports_dir)
-    with suppress(UsageError):
-        write_worklist(database, settings)
+    write_worklist(database, settings)

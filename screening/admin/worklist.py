@@ -7,6 +7,7 @@ from typing import TextIO
 
 from sqlalchemy import Connection
 
+from screening.admin.outputs import update_outputs
 from screening.admin.status import describe_counts
 from screening.delivery.worklist import write_lines, write_worklist
 from screening.errors import ScreeningError, UsageError
@@ -18,6 +19,7 @@ from screening.settings.site import Settings
 from screening.store import audit, worklist
 from screening.store.choice import Choice
 from screening.store.database import Database
+from screening.store.holds import held_studies
 from screening.store.overview import Line, open_lines
 from screening.store.patients import require_one_patient
 
@@ -34,7 +36,8 @@ def print_list(settings: Settings, as_csv: bool, stream: TextIO) -> None:
             if as_csv:
                 write_lines(open_lines(connection), stream)
                 return
-            stream.writelines(map(_describe, open_lines(connection)))
+            held = held_studies(connection)
+            stream.writelines(_describe(line, line.study_id in held) for line in open_lines(connection))
             print(f"On the list: {describe_counts(worklist.count_open(connection))}.", file=stream)
 
 
@@ -88,7 +91,7 @@ def acknowledge_entries(settings: Settings, wish: Acknowledgement, confirm: Call
                     f"Number {min(left)} is not {state}, so nothing was changed. Someone else has dealt with it, "
                     "or its study has changed and has a new number: see `screening worklist`."
                 )
-        write_worklist(database, settings)
+        update_outputs(database, settings)
     return len(set(numbers))
 
 
@@ -111,13 +114,13 @@ def _change(connection: Connection, numbers: Sequence[int], wish: Acknowledgemen
     return noted + worklist.acknowledge(connection, entries, None, wish.follow_up, note)
 
 
-def _describe(line: Line) -> str:
+def _describe(line: Line, held: bool) -> str:
     who = line.identity
     patient = ", ".join(filter(None, [display_name(who.patient_name), who.patient_id])) or f"Study {who.study_uid}"
     head = (
         f"{line.number:>8}  {line.section:8}  {line.age(date.today()):>3} d  {who.study_date or 'undated'}  {patient}"
     )
-    grade = _HEADINGS.get(line.heading, "")
+    state = _HEADINGS.get(line.heading, "") + "Held until signed. " * held
     # A header's control characters must not reach the terminal.
-    lines = (head, f"{'':10}{grade}{' '.join(line.reasons)}")
+    lines = (head, f"{'':10}{state}{' '.join(line.reasons)}")
     return "".join("".join(char if char.isprintable() else "\ufffd" for char in text) + "\n" for text in lines)

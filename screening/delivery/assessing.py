@@ -7,7 +7,7 @@ from typing import Any
 
 from sqlalchemy import Connection
 
-from screening.delivery.objects import PDF, SR, wanted_objects
+from screening.delivery.sending import plan_sending
 from screening.errors import ScreeningError
 from screening.outcome.assess import assess, identity_of_study, is_erased, with_history
 from screening.outcome.assessment import StudyAssessment
@@ -17,9 +17,10 @@ from screening.outcome.trend import lacks_a_visit
 from screening.outcome.worklist import Occasion
 from screening.settings.analysis import ReferralSettings
 from screening.settings.site import Settings
-from screening.store import audit, outbox, patients, reports, reviews, search, worklist
+from screening.store import audit, patients, reports, reviews, search, worklist
 from screening.store.assessments import load_assessment, lock_study, note_assessed, save_assessment
 from screening.store.database import Database
+from screening.store.diagnoses import forget_imported
 from screening.store.erasure import drop_study
 from screening.store.photographs import load_study
 from screening.store.tables import now
@@ -129,11 +130,12 @@ def _store(
             reports.destroy_old_pdfs(connection, study_id)
     if identity_changed:
         audit.record(connection, "identity_changed", study_id)
+    if last and last.identity.patient_id != assessment.identity.patient_id:
+        forget_imported(connection, study_id)
     undrawn = assessment.has_report and not trial and not (last and reports.has_report(connection, study_id))
     save_assessment(connection, study_id, assessment, trial=trial, undrawn=undrawn, trend_doubted=False)
     if trial:
         return
     worklist.save_listing(connection, study_id, assessment, occasion, identity_changed)
     worklist.settle_retake(connection, study_id, assessment)
-    already_sent = [slot for slot in (PDF, SR) if last and outbox.last_built(connection, study_id, slot)]
-    outbox.plan_objects(connection, study_id, wanted_objects(assessment, settings.send.kinds, already_sent))
+    plan_sending(connection, settings, study_id, assessment)

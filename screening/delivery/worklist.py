@@ -2,21 +2,20 @@
 
 import csv
 import io
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from datetime import date, datetime
 from typing import TextIO
 
 from sqlalchemy import Connection
 
 from screening.delivery.publishing import folder_lock, publishing, write_pdf
-from screening.errors import UsageError
 from screening.outcome.worklist import Heading
 from screening.report.cells import cell
 from screening.report.study import display_name
 from screening.report.worklist import RunSummary, WorklistRow, WorklistSection, render_worklist
-from screening.settings.report import ReportSettings
 from screening.settings.site import Settings
 from screening.store.database import Database
+from screening.store.holds import held_studies
 from screening.store.overview import Line, open_lines
 from screening.store.runs import Run, recent_runs
 from screening.store.summary import count_holdings, count_unscreened
@@ -43,18 +42,21 @@ def write_worklist(database: Database, settings: Settings, run: Run | None = Non
             stream = io.TextIOWrapper(file, "utf-8-sig", newline="")
             write_lines(open_lines(connection), stream)
             stream.detach()
-        sections = [_section(connection, *each, created.date()) for each in count_headings(connection).items()]
+        held = held_studies(connection)
+        sections = [_section(connection, *each, created.date(), held) for each in count_headings(connection).items()]
         finished_at = run.finished_at and run.finished_at.astimezone()
         holdings = count_holdings(connection, run.since, run.until)
-        summary = RunSummary(finished_at, run.since, run.until, run.problems, *holdings, count_unscreened(connection))
-        try:
-            pdf = render_worklist(sections, summary, created, settings.report)
-        except UsageError:
-            # A missing logo must not leave yesterday's list in the folder.
-            plain = ReportSettings(site_name=settings.report.site_name)
-            write_pdf(folder, PDF_NAME, render_worklist(sections, summary, created, plain))
-            raise
-        write_pdf(folder, PDF_NAME, pdf)
+        summary = RunSummary(
+            finished_at,
+            run.since,
+            run.until,
+            run.problems,
+            *holdings,
+            unscreened=count_unscreened(connection),
+            held=len(held),
+            days_held=(created - min(held.values(), default=created)).days,
+        )
+        write_pdf(folder, PDF_NAME, render_worklist(sections, summary, created, settings.report))
 
 
 def write_lines(lines: Iterable[Line], stream: TextIO) -> None:
@@ -69,11 +71,12 @@ def write_lines(lines: Iterable[Line], stream: TextIO) -> None:
         writer.writerow(map(cell, (*entry, *patient, *study, *said)))
 
 
-def _section(connection: Connection, heading: Heading, count: int, today: date) -> WorklistSection:
+def _section(
+    connection: Connection, heading: Heading, count: int, today: date, held: Container[int]
+) -> WorklistSection:
     rows = []
     for line in open_lines(connection, MAX_PRINTED, part=heading):
         vcdrs = line.right_vcdr, line.left_vcdr
-        rows.append(
-            WorklistRow(line.number or 0, line.age(today), line.identity, vcdrs, line.why, line.reader, line.file_name)
-        )
+        said = line.why, line.reader, line.file_name, line.study_id in held
+        rows.append(WorklistRow(line.number or 0, line.age(today), line.identity, vcdrs, *said))
     return WorklistSection(heading, count, rows)

@@ -6,8 +6,6 @@ import tomllib
 from dataclasses import dataclass
 from pathlib import Path
 
-from sqlalchemy import select
-
 from screening.delivery.worklist import PDF_NAME
 from screening.demo.cases import EARLIER_VISIT, sample_studies, studies_of
 from screening.demo.embedded import EmbeddedPacs
@@ -19,8 +17,8 @@ from screening.settings.job import RunSettings
 from screening.settings.site import Settings
 from screening.store.assessments import load_assessment
 from screening.store.database import Database
+from screening.store.reports import reported_studies
 from screening.store.runs import Run
-from screening.store.tables import studies
 
 _PORT = re.compile(r"(?<=port = )\d+")
 _SETTINGS = """\
@@ -62,7 +60,7 @@ def run_demo(out: Path, images: Path | None, model: Path | None, device: str | N
         _make_room(config, (settings.data_dir, settings.reports_dir), text)
         run = run_night(settings)
     with Database(settings) as database, database.reading() as connection:
-        ids = connection.scalars(select(studies.c.id).order_by(studies.c.id)).all()
+        ids = reported_studies(connection)
         assessed = [each for study_id in ids if (each := load_assessment(connection, study_id)) and each.has_report]
     files = {"The morning list": settings.reports_dir / PDF_NAME}
     if not images:

@@ -79,9 +79,6 @@ def current_pdfs(connection: Connection, chosen: ColumnElement[bool]) -> Iterato
     yield from connection.execute(query.execution_options(yield_per=20))
 
 
-def list_reports(connection: Connection) -> list[tuple[str, str, str]]:
-    """The patient's name, the outcome and the file of every current report. For a small site only."""
-    query = (
-        select(studies.c.patient_name, reports.c.outcome, reports.c.file_name).join(reports).where(reports.c.current)
-    )
-    return [(name or "", outcome, file) for name, outcome, file in connection.execute(query.order_by(studies.c.id))]
+def reported_studies(connection: Connection) -> Sequence[int]:
+    """The studies that have a current report."""
+    return connection.scalars(select(reports.c.study_id).where(reports.c.current).order_by(reports.c.study_id)).all()

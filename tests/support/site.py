@@ -137,6 +137,9 @@ class Site:
         for key, value in changes.items():
             self._tables[key] = {**self._tables.get(key, {}), **value} if isinstance(value, dict) else value
         self.config.write_text(toml(self._tables))
+        self.reload()
+
+    def reload(self):
         self.settings = load_settings(self.config)
 
     def add(self, right="healthy", left="healthy", **identity):
