@@ -9,10 +9,11 @@ from pathlib import Path
 from screening.delivery.worklist import PDF_NAME
 from screening.demo.cases import EARLIER_VISIT, sample_studies, studies_of
 from screening.demo.embedded import EmbeddedPacs
-from screening.demo.outputs import import_sample_diagnoses, write_sample_audit
+from screening.demo.outputs import import_sample_diagnoses, write_sample_audit, write_sample_message
 from screening.errors import UsageError
 from screening.nightly.job import active_provenance, run_night
 from screening.outcome.assessment import StudyAssessment
+from screening.results import Grade
 from screening.settings.job import RunSettings
 from screening.settings.site import Settings
 from screening.store.assessments import load_assessment
@@ -66,6 +67,9 @@ def run_demo(out: Path, images: Path | None, model: Path | None, device: str | N
     if not images:
         files["A clinic's sheet of diagnoses"] = import_sample_diagnoses(settings)
     files["The programme's audit"] = write_sample_audit(settings)
+    if assessed:
+        likely = next((each for each in assessed if each.study.grade == Grade.LIKELY), assessed[0])
+        files["An HL7 message for the record system"] = write_sample_message(settings, likely)
     return Demo(run, config, settings.reports_dir, assessed, files)
 
 

@@ -8,6 +8,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import hl7
 from PIL import Image
 
 from screening.demo.cases import sample_photograph
@@ -27,6 +28,8 @@ def test_the_demo_as_a_user_starts_it_and_again_with_their_own_images(tmp_path, 
     assert "DEMO-4" in pdf_text(demo / "reports" / "morning-list.pdf")
     assert "refer, likely" in out and "refer, borderline" in out
     assert "Programme audit" in pdf_text(demo / "reports" / "audit.pdf")
+    message = hl7.parse((demo / "reports" / "message.hl7").read_bytes().decode())
+    assert (message["MSH.F9.R1.C1"], message["PID.F3.R1.C1"]) == ("ORU", "DEMO-2")
     diagnosed = json.loads(command("audit", "--json", "--config", demo / "screening.toml")[1])["diagnosed"]
     assert (diagnosed["glaucoma_referred"], diagnosed["healthy_referred"]) == (1, 1)
     rows = list(csv.DictReader(io.StringIO(command("export", "--config", demo / "screening.toml")[1])))
