@@ -56,13 +56,19 @@ def upgraded(site):
 
 
 def as_before(rows, before):
-    return [{name: row[name] for name in before[0] if name != "age_days"} for row in rows]
+    """The columns that both versions have. An image that is tried again fails in the newer one's words."""
+    return [
+        {
+            name: row[name]
+            for name in before[0]
+            if name != "age_days" and (name, row["patient_id"]) != ("reasons", "failed")
+        }
+        for row in rows
+    ]
 
 
 def assert_nothing_has_changed(site):
-    for row, before in zip(as_before(site.rows(), OLD["export"]), OLD["export"], strict=True):
-        # An image that is tried again fails in this version's words.
-        assert row == before | ({"reasons": row["reasons"]} if row["outcome"] == "error" else {})
+    assert as_before(site.rows(), OLD["export"]) == as_before(OLD["export"], OLD["export"])
     listed = as_before(staff.entries(site).values(), OLD["list"])
     assert sorted(listed, key=str) == sorted(as_before(OLD["list"], OLD["list"]), key=str)
     assert [row.pdf for row in site.table(tables.reports)] == [row["pdf"] for row in OLD["tables"]["reports"]]
