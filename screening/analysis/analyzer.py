@@ -14,6 +14,7 @@ from screening.networks.device import choose_device
 from screening.networks.folding import fold
 from screening.networks.metadata import read_metadata, weight_files
 from screening.networks.weights import Networks, build_networks
+from screening.networks.winograd import use_winograd
 from screening.results import PhotographResult, View
 from screening.settings.analysis import ReferralSettings
 
@@ -44,6 +45,7 @@ class Analyzer:
             networks = build_networks(metadata.shapes, choose_device(device), weight_files(folder))
             for network in networks:
                 fold(network)
+                use_winograd(network)
             runner = LocalRunner(networks)
         self.runner, self.batch_size = runner, runner.batch_size
         self.pipeline = build_pipeline(runner, self.calibration, thresholds_by_camera)
