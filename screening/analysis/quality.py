@@ -55,7 +55,6 @@ _ADVICE = {
     "sideways": "The picture seems to lie on its side. Send it upright, or retake; if it is upright, ask a reader.",
     "uncertain": "The cup's edge is too vague to be measured. Retake, or have a reader outline it.",
 }
-CUPPED_IN_HAZE = Reason("cupped_in_haze", "A large cup shows through haze, which may hide more of it.")
 
 
 def ungradable(*codes: str) -> tuple[Reason, ...]:

@@ -4,11 +4,19 @@ from dataclasses import replace
 
 from screening.results import Grade, Measures, Outcome, PhotographResult, Pole, Reason, Thresholds
 
+CUPPED_IN_HAZE = Reason("cupped_in_haze", "A large cup shows through haze, which may hide more of it.")
+
 
 def judge_photograph(result: PhotographResult, measures: Measures, thresholds: Thresholds) -> PhotographResult:
-    """The result with these measures, and with the outcome, reasons and grade that the rules give them."""
+    """The result with these measures, and with the outcome, reasons and grade that the rules give them.
+
+    A result that holds CUPPED_IN_HAZE keeps it, and is referred under any thresholds.
+    """
     outcome, reasons = judge_eye(measures, thresholds)
     grade = grade_referral(measures, thresholds)
+    if CUPPED_IN_HAZE.code in (reason.code for reason in result.reasons):
+        outcome, reasons = Outcome.REFER, (*(reasons if grade else ()), CUPPED_IN_HAZE)
+        grade = grade or Grade.BORDERLINE
     return replace(result, outcome=outcome, reasons=reasons, measures=measures, grade=grade, thresholds=thresholds)
 
 

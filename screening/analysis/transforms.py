@@ -15,8 +15,8 @@ from monai.transforms.transform import MapTransform
 
 from screening.analysis.detect import detect, make_thumbnail
 from screening.analysis.measure import measure, vertical_ratio
-from screening.analysis.quality import CUPPED_IN_HAZE, find_flaws, is_hazy, missing_disc, ungradable
-from screening.analysis.referral import judge_photograph
+from screening.analysis.quality import find_flaws, is_hazy, missing_disc, ungradable
+from screening.analysis.referral import CUPPED_IN_HAZE, judge_photograph
 from screening.analysis.runner import Runner
 from screening.analysis.score import read_appearance
 from screening.analysis.segment import SPAN, PromptedCrop, outline_polar, prompt_radii, segment
@@ -28,7 +28,7 @@ from screening.imaging.field import isolate_field
 from screening.imaging.photograph import Photograph
 from screening.imaging.window import Crop, Window, cut
 from screening.networks.metadata import Calibration
-from screening.results import Grade, Outcome, Thresholds, View
+from screening.results import Thresholds, View
 
 Sample = dict[str, Any]
 ThresholdsByCamera = Callable[[str | None], Thresholds]
@@ -205,11 +205,11 @@ class JudgeEyed(Stage):
     def _judge(self, sample: Sample) -> Sample:
         photograph, flaws = sample["image"], sample.get("flaws", ())
         result = unjudged_result(photograph, sample.get("detection"), sample.get("segmentation"), flaws)
-        if not flaws:
-            result = judge_photograph(result, sample["measures"], self.thresholds(photograph.camera))
-        if result.outcome == Outcome.NO_REFERRAL and is_hazy(sample["segmentation"]):
-            result = replace(result, outcome=Outcome.REFER, reasons=(CUPPED_IN_HAZE,), grade=Grade.BORDERLINE)
-        return {"result": result}
+        if flaws:
+            return {"result": result}
+        if is_hazy(sample["segmentation"]):
+            result = replace(result, reasons=(CUPPED_IN_HAZE,))
+        return {"result": judge_photograph(result, sample["measures"], self.thresholds(photograph.camera))}
 
 
 def _view(sample: Sample) -> View:

@@ -7,9 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from screening.analysis.measure import measure
-from screening.analysis.referral import grade_referral, judge_eye
+from screening.analysis.referral import CUPPED_IN_HAZE, grade_referral, judge_eye, judge_photograph
 from screening.results import Outcome
-from tests.support.shapes import BLANK, THRESHOLDS, ellipse, measures_of
+from tests.support.shapes import BLANK, THRESHOLDS, ellipse, measured, measures_of
 
 
 @given(st.floats(0.1, 1), st.floats(0.1, 1), st.floats(20, 900))
@@ -78,3 +78,11 @@ def test_the_thin_pole_is_named(shift, words):
 def test_grades_with_two_thresholds_and_with_one(vcdr, score, with_two, with_one):
     assert grade_referral(measures_of(vcdr, score), THRESHOLDS) == with_two
     assert grade_referral(measures_of(vcdr, score), replace(THRESHOLDS, likely=None)) == with_one
+
+
+def test_a_cup_in_haze_stays_referred_when_it_is_judged_again():
+    result = replace(measured(None), reasons=(CUPPED_IN_HAZE,))
+    for limit, codes in ((0.7, ["vcdr", "cupped_in_haze"]), (0.8, ["cupped_in_haze"])):
+        result = judge_photograph(result, measures_of(0.75), replace(THRESHOLDS, vcdr=limit))
+        assert (result.outcome, result.grade) == ("refer", "borderline")
+        assert [reason.code for reason in result.reasons] == codes
