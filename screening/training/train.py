@@ -16,7 +16,8 @@ from screening.training.check import checked_rows, fingerprint
 from screening.training.comparison import compare
 from screening.training.findings import carried_over_calibration, fitted_calibration
 from screening.training.manifest import with_splits
-from screening.training.model_writing import summary, write_card, write_model, write_model_file
+from screening.training.model_card import summary, write_card
+from screening.training.model_writing import write_model, write_model_file
 from screening.training.papers.reproduction import write_reproduction
 from screening.training.plots import plot_curves
 from screening.training.ranks import joined, rank, wait_for_all
@@ -41,11 +42,9 @@ def train(
 ) -> str:
     """Train what `out` does not hold yet, and return what to tell the user. `only` names stages to train alone."""
     deadline = time.monotonic() + (60 * minutes if minutes else math.inf)
-    path = recipe_path(recipe_name)
-    recipe, device = load_recipe(path), choose_device(device_name)
-    for part in recipe.shapes.parts:
-        build_chain(getattr(recipe, part).transforms)
-    start = _starting_model(recipe, model, out)
+    path, device = recipe_path(recipe_name), choose_device(device_name)
+    recipe = checked_recipe(recipe_name)
+    start = starting_model(recipe, model, out)
     rows = checked_rows(manifests)
     data, rows = fingerprint(rows), with_splits(rows, recipe.seed)
     if not any(row.split == "train" for row in rows):
@@ -93,7 +92,16 @@ def train(
     return f"{result}\n\nThe model is in {out}. It is not in use until `[model] dir` names it."
 
 
-def _starting_model(recipe: Recipe, model: Path | None, out: Path) -> Metadata | None:
+def checked_recipe(name: str) -> Recipe:
+    """Load a recipe, and refuse it now if its transforms cannot be built."""
+    recipe = load_recipe(recipe_path(name))
+    for part in recipe.shapes.parts:
+        build_chain(getattr(recipe, part).transforms)
+    return recipe
+
+
+def starting_model(recipe: Recipe, model: Path | None, out: Path) -> Metadata | None:
+    """The model that a recipe fine-tunes, or None if it trains from scratch. `out` must not overwrite it."""
     if out.resolve() in (asset_folder("models").resolve(), model and model.resolve()):
         raise UsageError("--out must not be the released model's folder, or the one that training starts from.")
     if not recipe.fine_tune:
