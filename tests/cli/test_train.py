@@ -248,3 +248,15 @@ def test_the_released_model_keeps_its_validation_scores(screening):
     assert figures["vcdr_error"] < 0.038
     assert figures["auc"] > 0.95
     assert figures["ungradable"] <= 0.01
+
+
+@pytest.mark.parametrize(
+    ("recipe", "out", "message"),
+    [("released", "new", "Give --data"), ("site", "done", "finished model"), ("site", "new", "no run yet")],
+)
+def test_without_data_a_hopeless_training_is_refused(screening, recipe, out, message):
+    screening("init")
+    Path("done").mkdir()
+    Path("done/model-card.md").touch()
+    with pytest.raises(ScreeningError, match=message):
+        screening("train", recipe, "--out", out)
