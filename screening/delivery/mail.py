@@ -65,11 +65,11 @@ class MorningMail:
         moment, headline, lines = now(), "no counts", ["The database cannot be read, so there are no counts."]
         try:
             with self._database() as database, database.reading() as connection:
-                if mails.was_mailed(connection, day):
+                broke_down |= _has_failed(connection, self._settings.monitoring.stale_hours)
+                if not mails.is_owed(connection, day, broke_down):
                     self._done = day
                     return
                 headline, lines = _counts(connection)
-                broke_down |= _has_failures(connection, self._settings.monitoring.stale_hours)
         except ScreeningError:
             broke_down = True
         failure = None
@@ -82,7 +82,7 @@ class MorningMail:
         if failure:
             logger.error("%s", failure)
         with suppress(ScreeningError), self._database() as database, database.writing() as connection:
-            mails.note_mail(connection, day, moment if self._done == day else None, failure)
+            mails.note_mail(connection, day, moment if self._done == day else None, broke_down, failure)
 
     @contextmanager
     def _database(self) -> Iterator[Database]:
@@ -118,8 +118,9 @@ def _counts(connection: Connection) -> tuple[str, list[str]]:
     return ", ".join(f"{count} {section}{'s' * (count != 1)}" for section, count in [*sections][:2]), lines
 
 
-def _has_failures(connection: Connection, stale_hours: float) -> bool:
+def _has_failed(connection: Connection, stale_hours: float) -> bool:
+    """Whether the last run left work undone. An unreadable image is no such failure: it is on the list."""
     ended = [run for run in runs.recent_runs(connection, 2) if run.state != runs.RunState.RUNNING]
-    if not ended or ended[0].state != runs.RunState.COMPLETE:
+    if not ended or not (ended[0].good or ended[0].state == runs.RunState.COMPLETE):
         return True
     return runs.is_stale(ended[0].finished_at, stale_hours)

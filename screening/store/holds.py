@@ -24,7 +24,7 @@ def held_studies(connection: Connection) -> dict[int, datetime]:
     """The studies that wait for a signature, and since when; the longest wait first."""
     since = func.min(outbox.c.held_at)
     query = select(outbox.c.study_id, since).where(outbox.c.state == ObjectState.HELD).group_by(outbox.c.study_id)
-    return dict(connection.execute(query.order_by(since)).tuples().all())
+    return dict(connection.execute(query.order_by(since)).all())
 
 
 @cache

@@ -22,12 +22,6 @@ def framed(*segments):
     return b"\x0b" + "\r".join(("MSH|^~\\&|B||||||ACK|9|P|2.5.1", *segments)).encode() + b"\x1c\r"
 
 
-@pytest.fixture
-def receiver():
-    with RecordSystem() as started:
-        yield started
-
-
 @seeded
 @given(st.text(st.sampled_from('|^~\\&"\r\n\x0b\x1cFEX0D.br é王'), min_size=1) | st.sampled_from(['""', "\\F\\"]))
 def test_any_text_stays_text(text):

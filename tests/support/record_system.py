@@ -1,9 +1,11 @@
 """An MLLP receiver from the `hl7` package, which checks each message with hl7apy. Neither is in the sender."""
 
 import asyncio
+import re
 from threading import Thread
 
 import hl7
+import pytest
 from hl7.mllp import start_hl7_server
 from hl7apy.consts import VALIDATION_LEVEL
 from hl7apy.parser import parse_message
@@ -11,7 +13,9 @@ from hl7apy.parser import parse_message
 
 def validated(text):
     """Parse a message, after checking it against the v2.5.1 structure and data types."""
-    assert parse_message(text, validation_level=VALIDATION_LEVEL.STRICT).validate()
+    # hl7apy takes every OBX-5 for a string of up to 199 characters, whatever its type.
+    shortened = re.sub(r"(?<=\^Base64\^)[^|]+", "AAAA", text)
+    assert parse_message(shortened, validation_level=VALIDATION_LEVEL.STRICT).validate()
     return hl7.parse(text)
 
 
@@ -66,3 +70,20 @@ class RecordSystem:
             pass
         finally:
             writer.close()
+
+
+def observations(message):
+    """Each OBX's value and status, by its code."""
+    numbers = range(1, len(message.segments("OBX")) + 1)
+    return {message[f"OBX{n}.F3.R1.C1"]: (message[f"OBX{n}.F5.R1.C1"], message[f"OBX{n}.F11"]) for n in numbers}
+
+
+def gist(message):
+    """Whose result it is, its outcome and its status."""
+    return message["PID.F3.R1.C1"], observations(message)["OUTCOME"][0], message["OBR.F25"]
+
+
+@pytest.fixture
+def receiver():
+    with RecordSystem() as started:
+        yield started

@@ -15,6 +15,7 @@ def upgrade() -> None:
         sa.Column("id", sa.Integer, nullable=False),
         sa.Column("day", sa.Date, nullable=False),
         sa.Column("sent_at", sa.DateTime),
+        sa.Column("warned", sa.Boolean, nullable=False),
         sa.Column("failure", sa.Text),
         sa.PrimaryKeyConstraint("id", name="pk_mails"),
         sa.UniqueConstraint("day", name="uq_mails_day"),
