@@ -93,7 +93,7 @@ def decide(
     """Assess a study and store the result."""
     state, last = lock_study(connection, record.id), load_assessment(connection, record.id)
     identity = identity_of_study(record, last)
-    key = patients.assign_patient(connection, record.id, identity, last and last.identity)
+    key = patients.assign_patient(connection, record.id, identity, last.identity if last else None)
     history = patients.load_history(connection, record.id, key, identity.study_date)
     assessment = assess(record, rules, active, now(), last, history)
     _store(connection, settings, record.id, assessment, last, occasion, _is_trial(settings, state, assessment, last))

@@ -83,7 +83,7 @@ def listing_of(
     if heading and heading.section == Section.REFERRAL:
         return Listing(heading, _urgency(assessment), "", causes, concerns)
     if waiting is None:
-        return heading and Listing(heading, 0, "", causes, concerns)
+        return Listing(heading, 0, "", causes, concerns) if heading else None
     # A referral that is listed for having lost a photograph is not the new thresholds' to clear.
     recalibrated = waiting.heading == Heading.CLEARED or (occasion == Occasion.NEW_THRESHOLDS and not waiting.notice)
     if recalibrated and heading is None:

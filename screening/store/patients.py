@@ -36,6 +36,7 @@ _RETAKE = select(worklist.c.id).where(worklist.c.study_id == studies.c.id, workl
 _DOUBT = (
     update(studies)
     .where(studies.c.patient_key == bindparam("key"), (studies.c.study_date > bindparam("day")) | _RETAKE.exists())
+    .where(~studies.c.trend_doubted)
     .values(trend_doubted=True)
 )
 

@@ -101,11 +101,8 @@ def load_study(connection: Connection, study_id: int, pictures: bool = True) -> 
             findings.append(Finding(PhotographResult(Outcome.ERROR, (reason,), _eye(row["eye"]))))
         fields = {name: row[name] for name in IDENTITY_FIELDS}
         identity = None if row["patient_id"] is None else Identity(study_uid=study.study_uid, **fields)
-        origin = {name: row[name] or "" for name in ("camera", "photographer", "referrer")}
-        images += [
-            StudyImage(row["instance_uid"], identity, row["data"], each, edition=row["edition"], **origin)
-            for each in findings
-        ]
+        origin = row["camera"] or "", row["photographer"] or "", row["referrer"] or "", row["edition"]
+        images += [StudyImage(row["instance_uid"], identity, row["data"], each, *origin) for each in findings]
     listed = Identity(study_uid=study.study_uid, study_date=study.study_date)
     review = study.judged_at and latest_review(connection, study_id)
     return StudyRecord(study.id, study.version, study.due, listed, tuple(images), review)
@@ -161,7 +158,7 @@ def _finding(row: RowMapping) -> Finding:
         grade=row["grade"] and Grade(row["grade"]),
         thresholds=thresholds,
     )
-    provenance = thresholds and ModelProvenance(row["model_name"], row["model_hash"], thresholds)
+    provenance = ModelProvenance(row["model_name"], row["model_hash"], thresholds) if thresholds else None
     return Finding(result, row["pictures"], provenance, row["id"])
 
 

@@ -49,7 +49,7 @@ def save_listing(
     """Give a study its place. Anything new gets a new number, so that an old sheet cannot acknowledge it unseen."""
     old = connection.execute(_OF_STUDY, {"study": study_id}).first()
     waiting = old if old and old.acknowledged_at is None else None
-    listing = listing_of(assessment, waiting and _listing(waiting), occasion)
+    listing = listing_of(assessment, _listing(waiting) if waiting else None, occasion)
     if old and listing and listing.concerns <= set(old.concerns) and not identity_changed:
         values = _columns(listing) | ({} if waiting else {"concerns": old.concerns})
         connection.execute(update(worklist).where(worklist.c.id == old.id).values(values))

@@ -170,7 +170,7 @@ class _Converter:
             ]
             self._writes["worklist"] += [_entry(row, assessment) for row in entries[study_id]]
             self._writes["outbox"] += _digests(objects[study_id], reports[study_id], assessment)
-        keys = {}
+        keys: dict[Identity, str] = {}
         for theirs in visits.values():
             keys |= patient_keys({person_of(each.identity) for each in theirs})
         self._save(assessed, keys)
@@ -242,7 +242,8 @@ def _finding(row: Any) -> Finding:
         grade=_grade(row),
         thresholds=thresholds,
     )
-    return Finding(result, None, thresholds and ModelProvenance(row.model_name, row.model_hash, thresholds), row.id)
+    provenance = ModelProvenance(row.model_name, row.model_hash, thresholds) if thresholds else None
+    return Finding(result, None, provenance, row.id)
 
 
 def _assessment(
