@@ -23,7 +23,7 @@ from screening.programme.cohort import (
 )
 from screening.programme.shares import Share
 from screening.programme.visits import referred_up_to, score_alone, with_score
-from screening.results import Eye, StudyOutcome
+from screening.results import Eye, StudyOutcome, Thresholds
 from screening.settings.site import Settings
 from screening.store import audit as trail
 from screening.store import programme as stored
@@ -68,6 +68,8 @@ class Audit:
     models: list[tuple[str, str, int]]
     """Each one's name, hash and number of photographs."""
     active: Metadata
+    rules: Thresholds
+    """Those in use, for a camera that has none of its own."""
     cohort: Cohort
     total: Tally
     by: dict[str, dict[str, Tally]]
@@ -140,6 +142,7 @@ def make_audit(
         until=until,
         models=stored.count_models(connection, choice.condition()),
         active=active,
+        rules=active.thresholds(settings.referral),
         cohort=cohort,
         total=Tally(results),
         by={

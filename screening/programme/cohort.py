@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import date
 from enum import StrEnum
-from functools import cached_property
+from functools import cache, cached_property
 
 from sqlalchemy import Connection
 
@@ -29,6 +29,7 @@ class Result(StrEnum):
     """An incomplete study, or an ungradable eye."""
 
     @classmethod
+    @cache
     def of(cls, outcome: str, grade: str | None) -> "Result":
         if outcome == Outcome.REFER:
             return cls.BORDERLINE if grade == Grade.BORDERLINE else cls.LIKELY
@@ -94,7 +95,8 @@ class Cohort:
 
     def scored_by(self, hashes: Collection[str]) -> "Cohort":
         """Only the studies that these models have analysed. Other models' scores mean something else."""
-        return Cohort([study for study in self.studies if study.model_hash in hashes], self.diagnoses)
+        scored = [study for study in self.studies if study.model_hash in hashes]
+        return self if len(scored) == len(self.studies) else Cohort(scored, self.diagnoses)
 
     def newest_diagnosed(self, glaucoma: bool, most: int) -> list[ScreenedStudy]:
         """The studies of the last patients with glaucoma, or without."""

@@ -75,6 +75,7 @@ def _summary(audit: Audit) -> Section:
         "Summary",
         [
             f"{period_of(audit)}: {total.total():,} studies of {patients:,} patients. Analysed by: {models or 'none'}.",
+            _rules_in_use(audit),
             "Results are the tool's own, before any reader, unless a table says otherwise. A retake is a study that is "
             "neither referred nor complete. Brackets and the charts' whiskers are 95% intervals.",
         ],
@@ -83,10 +84,23 @@ def _summary(audit: Audit) -> Section:
     )
 
 
+def _rules_in_use(audit: Audit) -> str:
+    rules, model = audit.rules, audit.active
+    likely = f" (likely from {rules.likely:g})" if rules.likely else ""
+    cameras = [
+        f" {camera} has its own thresholds: {own.threshold:g}{f', likely {own.likely:g}' if own.likely else ''}."
+        for camera, own in model.calibration.cameras.items()
+    ]
+    return (
+        f"In use now: the model {model.name} ({model.hash[:12]}). It refers from a score of {rules.score:g}{likely}, a "
+        f"vCDR of {rules.vcdr:g}, an asymmetry of {rules.asymmetry:g}, or a rim of {rules.rim:g} or less."
+    ) + "".join(cameras)
+
+
 def _diagnoses(audit: Audit) -> Section:
     title = "Against diagnoses"
     if not audit.cohort.diagnosed:
-        return Section(title, ["No study has a diagnosis. `screening diagnoses import` adds a clinic's."])
+        return Section(title, ["No study has a diagnosis. The command 'screening diagnoses import' adds a clinic's."])
     columns = {"By patient": audit.patients, "By eye": audit.eyes}
     if audit.readers or audit.blind:
         columns["By patient, after readers"] = audit.patients_after_reading
@@ -158,7 +172,7 @@ def _thresholds(audit: Audit) -> Section:
     paragraph = (
         f"The newest {effects[0].referred.total:,} studies that the model in use has scored, and its patients with "
         "glaucoma, are judged again with each threshold for the glaucoma score. The vCDR, rim and asymmetry rules "
-        "still refer. Glaucoma that is neither referred nor missed needs a retake. `screening calibrate` sets one."
+        "still refer. Glaucoma that is neither referred nor missed needs a retake."
     )
     if cameras := audit.active.calibration.cameras:
         paragraph += f" The table gives all cameras one threshold, although {len(cameras)} have their own."

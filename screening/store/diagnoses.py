@@ -16,6 +16,8 @@ from screening.store.tables import diagnoses, studies
 Diagnoses = dict[Eye | None, Diagnosis]
 """A study's diagnoses by eye. That under None is the patient's, where no eye was named."""
 
+# A look-up is several times quicker than calling the enum, which counts where every study has a diagnosis.
+_EYES, _DIAGNOSES = {eye.value: eye for eye in Eye}, {each.value: each for each in Diagnosis}
 _REMOVE = delete(diagnoses).where(diagnoses.c.study_id == bindparam("study"), diagnoses.c.eye == bindparam("side"))
 
 
@@ -87,8 +89,8 @@ def diagnoses_where(connection: Connection, chosen: ColumnElement[bool]) -> dict
     """The diagnoses of the studies that meet a condition, by study."""
     found: dict[int, Diagnoses] = defaultdict(dict)
     query = select(*diagnoses.c["study_id", "eye", "diagnosis"]).join(studies).where(chosen)
-    for study_id, eye, diagnosis in connection.execute(query):
-        found[study_id][Eye(eye) if eye else None] = Diagnosis(diagnosis)
+    for study_id, eye, diagnosis in connection.execute(query).all():
+        found[study_id][_EYES.get(eye)] = _DIAGNOSES[diagnosis]
     return dict(found)
 
 

@@ -74,7 +74,7 @@ class ListEntry(NamedTuple):
 def screened_studies(connection: Connection, chosen: ColumnElement[bool]) -> list[ScreenedStudy]:
     """The assessed studies that the archive still has and the site screens, oldest first."""
     query = select(*studies.c[ScreenedStudy._fields]).where(chosen, _SCREENED)
-    found = map(ScreenedStudy._make, connection.execute(query))
+    found = map(ScreenedStudy._make, connection.execute(query).all())
     return sorted(found, key=lambda study: (study.study_date or date.min, study.id))
 
 
