@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
+from functools import partial
 from typing import Any, TypeVar
 
 from sqlalchemy import Connection
@@ -22,7 +23,7 @@ from screening.programme.cohort import (
     load_visits,
 )
 from screening.programme.shares import Share
-from screening.programme.visits import referred_up_to, score_alone, with_score
+from screening.programme.visits import Visit, referred_up_to, score_alone, with_score
 from screening.results import Eye, StudyOutcome, Thresholds
 from screening.settings.site import Settings
 from screening.store import audit as trail
@@ -37,6 +38,7 @@ WAITING, NOT_LISTED, ACKNOWLEDGED = "waiting", "not_listed", "acknowledged"
 THRESHOLDS = (0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)
 MOST_REJUDGED = 5000
 """The table of thresholds judges studies again, so it takes only the newest. These give a rate to about 1%."""
+MOST_CHECKED = 1000
 AGE_BANDS = ("under 40", "40 to 49", "50 to 59", "60 to 69", "70 to 79", "80 and over")
 FEW_PATIENTS = 30
 """With fewer patients with glaucoma, the interval of a sensitivity is some 25 points wide or more."""
@@ -80,6 +82,8 @@ class Audit:
     eyes: Accuracy
     missed: list[ScreenedStudy]
     thresholds: list[ThresholdEffect]
+    outdated: bool
+    """Whether some results were judged by other limits than those in use."""
     readers: dict[Result, Counter[str]]
     """For each automatic result, the outcomes that readers signed while they could see it."""
     blind: Counter[str]
@@ -107,6 +111,11 @@ class Audit:
             )
         if others := sum(count for _, model_hash, count in self.models if model_hash not in self.active.scoring_hashes):
             found.append(f"Photographs that another model analysed than the one in use: {others:,}.")
+        if self.outdated:
+            found.append(
+                "Some results were judged by earlier thresholds or rules than those in use, and are counted as they "
+                "were judged. The command 'screening reassess' judges them again."
+            )
         return [warning for warning in found if warning]
 
 
@@ -134,6 +143,8 @@ def make_audit(
     def by(name: Callable[[ScreenedStudy], str]) -> dict[str, Tally]:
         return _grouped(zip(map(name, cohort.studies), results, strict=True), Tally)
 
+    rules_for, scored = partial(active.thresholds, settings.referral), cohort.scored_by(active.scoring_hashes)
+    visits = load_visits(connection, scored, MOST_REJUDGED, settings.referral.accept_one_eye, [True])
     ages = by(_age_band)
     read = ((automatic(s), s.outcome) for s in cohort.studies if s.review_id and s.id not in blind)
     return Audit(
@@ -142,7 +153,7 @@ def make_audit(
         until=until,
         models=stored.count_models(connection, choice.condition()),
         active=active,
-        rules=active.thresholds(settings.referral),
+        rules=rules_for(None),
         cohort=cohort,
         total=Tally(results),
         by={
@@ -158,7 +169,8 @@ def make_audit(
         ),
         eyes=Accuracy(_diagnosed_eyes(cohort)),
         missed=[s for s, found in cohort.diagnosed if found.glaucoma and automatic(s) == Result.NO_REFERRAL],
-        thresholds=_threshold_effects(connection, settings, active, cohort.scored_by(active.scoring_hashes)),
+        thresholds=_threshold_effects(visits, rules_for(None)),
+        outdated=_is_outdated(visits, scored, rules_for),
         readers=_grouped(read, Counter),
         blind=Counter(blind.values()),
         follow_up=_follow_up(connection, choice, cohort.studies),
@@ -185,12 +197,15 @@ def _diagnosed_eyes(cohort: Cohort) -> Iterable[tuple[Diagnosis, Result]]:
                 yield diagnosis, Result.of(outcome, grade)
 
 
-def _threshold_effects(
-    connection: Connection, settings: Settings, model: Metadata, cohort: Cohort
-) -> list[ThresholdEffect]:
-    rules = model.thresholds(settings.referral)
+def _is_outdated(visits: Sequence[Visit], cohort: Cohort, rules_for: Callable[[str], Thresholds]) -> bool:
+    """Whether the limits in use would refer or grade some of the studies otherwise than is stored."""
+    grades: dict[int | None, str | None] = {study.id: study.automatic_grade for study in cohort.studies}
+    some = visits[:: len(visits) // MOST_CHECKED + 1]
+    return any(visit.judged(rules_for(visit.camera)).grade != grades[visit.study_id] for visit in some)
+
+
+def _threshold_effects(visits: Sequence[Visit], rules: Thresholds) -> list[ThresholdEffect]:
     no_rules = with_score(score_alone(rules), math.inf)
-    visits = load_visits(connection, cohort, MOST_REJUDGED, settings.referral.accept_one_eye, [True])
     limits = [(visit, referred_up_to(visit.results, rules)) for visit in visits]
     sample = [limit for visit, limit in limits if visit.sampled]
     ill = [

@@ -123,7 +123,9 @@ def load_visits(
         glaucoma = gravest(known).glaucoma if known else None
         eyes = diagnosed_eyes(results, known)
         visits.append(
-            Visit(study.patient, study.camera or "", results, glaucoma, eyes, study_id in newest, accept_one_eye)
+            Visit(
+                study.patient, study.camera or "", results, glaucoma, eyes, study_id in newest, accept_one_eye, study_id
+            )
         )
     return visits
 

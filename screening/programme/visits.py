@@ -41,6 +41,7 @@ class Visit:
     sampled: bool = True
     """Whether it counts for the referral rate. One that was picked for its diagnosis does not."""
     accept_one_eye: bool = True
+    study_id: int | None = None
 
     def judged(self, thresholds: Thresholds) -> StudyResult:
         return judged(self.results, thresholds, self.accept_one_eye)

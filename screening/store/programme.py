@@ -8,7 +8,7 @@ from typing import NamedTuple
 from sqlalchemy import ColumnElement, Connection, Row, func, select
 
 from screening.outcome.assessment import StudyCode
-from screening.results import Eye, Grade, Measures, Outcome, PhotographResult
+from screening.results import Eye, Grade, Measures, Outcome, PhotographResult, Reason
 from screening.store.photographs import CURRENT
 from screening.store.tables import (
     FAILED,
@@ -88,7 +88,9 @@ def count_models(connection: Connection, chosen: ColumnElement[bool]) -> list[tu
 
 def stored_photographs(connection: Connection, study_ids: Collection[int]) -> dict[int, list[StoredPhotograph]]:
     """These studies' results, with all that the referral rules read. A failed instance is an error."""
-    columns = photographs.c[*("outcome", "grade", "eye", "eye_inferred", "frame", "quality", "vcdr", "glaucoma_score"),]
+    columns = photographs.c[
+        *("outcome", "reasons", "grade", "eye", "eye_inferred", "frame", "quality", "vcdr", "glaucoma_score"),
+    ]
     rim = drawings.c.shapes["rim"].label("rim")
     query = select(*instances.c["id", "study_id", "state"], *columns, rim).where(_COUNTED)
     query = query.select_from(instances.outerjoin(photographs, CURRENT).outerjoin(drawings)).order_by(instances.c.id)
@@ -128,7 +130,7 @@ def _result(row: Row) -> PhotographResult:
         measures = Measures(row.vcdr, (0, 1), 0, 0, tuple(row.rim), row.glaucoma_score, disc=(), cup=())
     return PhotographResult(
         Outcome(row.outcome),
-        (),
+        tuple(Reason(**reason) for reason in row.reasons),
         eye=row.eye and Eye(row.eye),
         eye_inferred=row.eye_inferred and Eye(row.eye_inferred),
         frame=row.frame,
