@@ -52,8 +52,16 @@ class Aim:
             )
             raise TooFewCasesError(
                 f"There are too few cases: {self} needs gradable pictures of {needed} patients{who}, "
-                f"and there are {patients}."
+                f"and there are {patients}.{self._instead(patients)}"
             )
+
+    def _instead(self, patients: int) -> str:
+        if self.measure != Measure.SENSITIVITY:
+            return ""
+        if patients < MIN_PATIENTS:
+            return " --specificity and --referral-rate need no patients with glaucoma."
+        most = math.floor(round(100 * (1 - MIN_BEYOND / patients), 6)) / 100
+        return f" They allow --sensitivity {most:g} at most. Or use --specificity or --referral-rate."
 
 
 def fit_threshold(visits: Sequence[Visit], start: Thresholds, aim: Aim) -> Thresholds:
