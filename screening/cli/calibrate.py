@@ -70,15 +70,15 @@ def _on_manifests(
     request: "Request", data: list[Path], config: Path | None, model: Path | None, device: str | None
 ) -> str:
     from screening.networks.metadata import read_metadata
+    from screening.programme.thresholds import Evidence
     from screening.settings.analysis import ReferralSettings
     from screening.training.diagnosed import visits_in_manifests
     from screening.training.thresholds import calibrate_thresholds
 
     analyzer, settings = load_analyzer(config, model, device)
     model, rules = (settings.model.dir, settings.referral) if settings else (model, ReferralSettings())
-    return calibrate_thresholds(
-        model, rules, visits_in_manifests(analyzer, read_metadata(model), data, request.aim), request
-    )
+    visits = visits_in_manifests(analyzer, read_metadata(model), data, request.aim)
+    return calibrate_thresholds(model, rules, Evidence(visits), request)
 
 
 def _on_stored(request: "Request", period: "Choice", config: Path | None, model: Path | None) -> str:
@@ -87,8 +87,8 @@ def _on_stored(request: "Request", period: "Choice", config: Path | None, model:
     from screening.training.thresholds import calibrate_thresholds
 
     settings = load_settings(config or DEFAULT_CONFIG).with_model(model, None)
-    visits, cautions = visits_in_database(settings, period, request.aim)
-    return calibrate_thresholds(settings.model.dir, settings.referral, visits, request, cautions)
+    evidence = visits_in_database(settings, period, request.aim)
+    return calibrate_thresholds(settings.model.dir, settings.referral, evidence, request)
 
 
 def _percentiles(

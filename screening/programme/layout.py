@@ -87,14 +87,18 @@ def _summary(audit: Audit) -> Section:
 def _rules_in_use(audit: Audit) -> str:
     rules, model = audit.rules, audit.active
     likely = f" (likely from {rules.likely:g})" if rules.likely else ""
-    cameras = [
+    notes = [
         f" {camera} has its own thresholds: {own.threshold:g}{f', likely {own.likely:g}' if own.likely else ''}."
         for camera, own in model.calibration.cameras.items()
     ]
+    if model.same_scores_as:
+        notes.append(
+            " The thresholds are fitted, so figures are a little too good for the patients they were fitted to."
+        )
     return (
         f"In use now: the model {model.name} ({model.hash[:12]}). It refers from a score of {rules.score:g}{likely}, a "
         f"vCDR of {rules.vcdr:g}, an asymmetry of {rules.asymmetry:g}, or a rim of {rules.rim:g} or less."
-    ) + "".join(cameras)
+    ) + "".join(notes)
 
 
 def _diagnoses(audit: Audit) -> Section:

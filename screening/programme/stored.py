@@ -3,8 +3,7 @@
 from screening.errors import UsageError
 from screening.networks.metadata import read_metadata
 from screening.programme.cohort import load_cohort, load_visits
-from screening.programme.thresholds import Aim, Measure
-from screening.programme.visits import Visit
+from screening.programme.thresholds import Aim, Evidence, Measure
 from screening.settings.site import Settings
 from screening.store.choice import Choice
 from screening.store.database import Database
@@ -13,7 +12,7 @@ MOST_STUDIES = 10_000
 """The newest so many stored studies are used, and as many patients with each diagnosis."""
 
 
-def visits_in_database(settings: Settings, choice: Choice, aim: Aim) -> tuple[list[Visit], list[str]]:
+def visits_in_database(settings: Settings, choice: Choice, aim: Aim) -> Evidence:
     """Read the results that have the active model's scores, with any cautions about them. Nothing is retrieved."""
     model = read_metadata(settings.model.dir)
     with Database(settings) as database:
@@ -30,6 +29,11 @@ def visits_in_database(settings: Settings, choice: Choice, aim: Aim) -> tuple[li
             "None of this model's studies has a diagnosis. Add some with `screening diagnoses import`, "
             "give a manifest with --data, or use --referral-rate, which needs none."
         )
+    if cohort.bias and aim.measure == Measure.SPECIFICITY:
+        raise UsageError(
+            "Mainly referred patients have diagnoses. Their healthy eyes score unusually high, so a threshold fitted "
+            "to them would miss glaucoma. Use --referral-rate, or have a random sample of the others examined."
+        )
     cautions = [f"Warning: {cohort.bias}"] if cohort.bias else []
     if others := sum(study.model_hash not in (None, *model.scoring_hashes) for study in every.studies):
         cautions.append(f"Studies left out because this model has not analysed them: {others:,}. {redo}")
@@ -37,4 +41,4 @@ def visits_in_database(settings: Settings, choice: Choice, aim: Aim) -> tuple[li
         cautions.append(
             "If this model was trained on these patients, the figures flatter it: choose later ones with --since."
         )
-    return visits, cautions
+    return Evidence(visits, cautions, mainly_referred=bool(cohort.bias))

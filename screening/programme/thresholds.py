@@ -64,6 +64,16 @@ class Aim:
         return f" They allow --sensitivity {most:g} at most. Or use --specificity or --referral-rate."
 
 
+@dataclass(frozen=True)
+class Evidence:
+    """The visits that thresholds are fitted to, and what the user should know of them."""
+
+    visits: Sequence[Visit]
+    cautions: Sequence[str] = ()
+    mainly_referred: bool = False
+    """Whether mainly referred patients have diagnoses. The healthy eyes are then unlike most healthy eyes."""
+
+
 def fit_threshold(visits: Sequence[Visit], start: Thresholds, aim: Aim) -> Thresholds:
     """Move the threshold for any referral until it just meets the aim.
 

@@ -14,13 +14,13 @@ from screening.store.tables import (
     FAILED,
     InstanceState,
     drawings,
-    follow_ups,
     instances,
     photographs,
     reviews,
     studies,
     worklist,
 )
+from screening.store.worklist import LATEST_FOLLOW_UP, OPEN
 
 _COUNTED = instances.c.state != InstanceState.WITHDRAWN
 _SCREENED = ~studies.c.withdrawn & ~studies.c.automatic_codes.contains(StudyCode.NOT_SELECTED, autoescape=True)
@@ -118,10 +118,8 @@ def blind_readings(connection: Connection, chosen: ColumnElement[bool]) -> dict[
 
 def list_entries(connection: Connection, chosen: ColumnElement[bool]) -> dict[int, ListEntry]:
     """The studies that are or were on the morning list."""
-    noted = select(*follow_ups.c["study_id", "action"]).join(studies).where(chosen).order_by(follow_ups.c.id)
-    last = {study_id: action for study_id, action in connection.execute(noted) if action}
-    listed = select(worklist.c.study_id, worklist.c.acknowledged_at.is_(None)).join(studies).where(chosen)
-    return {study_id: ListEntry(waiting, last.get(study_id)) for study_id, waiting in connection.execute(listed)}
+    query = select(worklist.c.study_id, OPEN, LATEST_FOLLOW_UP).join(studies).where(chosen)
+    return {study_id: ListEntry(waiting, follow_up) for study_id, waiting, follow_up in connection.execute(query)}
 
 
 def _result(row: Row) -> PhotographResult:

@@ -12,6 +12,7 @@ from screening.programme.shares import Share
 from screening.programme.thresholds import (
     GLAUCOMA_REFERRED,
     Aim,
+    Evidence,
     Measure,
     TooFewCasesError,
     fit_likely,
@@ -22,6 +23,9 @@ from screening.programme.visits import Visit
 from screening.results import Thresholds
 from screening.settings.analysis import ReferralSettings
 from screening.training.model_writing import CARD_FILE, write_model, write_model_file
+
+MIN_CAMERA_PATIENTS = 100
+"""With fewer, a camera's own threshold would be largely chance."""
 
 
 @dataclass(frozen=True)
@@ -38,16 +42,30 @@ class Request:
             raise UsageError(f"{self.out} is not empty. Give --out a new folder, so that no model in use is changed.")
 
 
-def calibrate_thresholds(
-    model: Path | None, rules: ReferralSettings, visits: Sequence[Visit], request: Request, cautions: Sequence[str] = ()
-) -> str:
-    """Write a copy of the model with new thresholds, and return what they do to these visits."""
-    old, notes = read_metadata(model), list(cautions)
-    shared = _fit(visits, old.thresholds(rules), request, notes, "")
-    cameras = {}
-    for camera in sorted({visit.camera for visit in visits} - {""}) if request.by_camera else ():
+def calibrate_thresholds(model: Path | None, rules: ReferralSettings, evidence: Evidence, request: Request) -> str:
+    """Write a copy of the model with new thresholds, and return what they do to the visits."""
+    old, visits, notes = read_metadata(model), evidence.visits, list(evidence.cautions)
+
+    def fit(own: Sequence[Visit], start: Thresholds, whose: str) -> Thresholds:
+        """Fit `likely` first, since a likely photograph is never outvoted and so bears on what is referred."""
+        kept = []
         try:
-            cameras[camera] = _fit([v for v in visits if v.camera == camera], shared, request, notes, f" of {camera}")
+            if evidence.mainly_referred:
+                raise TooFewCasesError("Too few of the patients who were not referred have a diagnosis.")
+            start = fit_likely(own, start, request.likely_specificity)
+        except TooFewCasesError as error:
+            kept = [f"The threshold for likely{whose} is not fitted. {error}"]
+        fitted = fit_threshold(own, start, request.aim)
+        notes.extend(kept)
+        return fitted
+
+    shared, cameras = fit(visits, old.thresholds(rules), ""), {}
+    for camera in sorted({visit.camera for visit in visits} - {""}) if request.by_camera else ():
+        own = [visit for visit in visits if visit.camera == camera]
+        try:
+            if (patients := len({visit.patient for visit in own})) < MIN_CAMERA_PATIENTS:
+                raise TooFewCasesError(f"Its own need {MIN_CAMERA_PATIENTS} patients, and it has {patients}.")
+            cameras[camera] = fit(own, shared, f" of {camera}")
         except UsageError as error:
             notes.append(f"{camera} uses the shared thresholds. {error}")
     if request.by_camera and not any(visit.camera for visit in visits):
@@ -73,17 +91,6 @@ def calibrate_thresholds(
         request.out / CARD_FILE, card.encode() + (b"\n" + earlier.read_bytes() if earlier.exists() else b"")
     )
     return report
-
-
-def _fit(visits: Sequence[Visit], start: Thresholds, request: Request, notes: list[str], whose: str) -> Thresholds:
-    """Fit `likely` first, since a likely photograph is never outvoted and so bears on what is referred."""
-    try:
-        start, note = fit_likely(visits, start, request.likely_specificity), []
-    except TooFewCasesError as error:
-        note = [f"The threshold for likely{whose} is not fitted. {error}"]
-    fitted = fit_threshold(visits, start, request.aim)
-    notes += note
-    return fitted
 
 
 def _stored(thresholds: Thresholds) -> dict[str, float | None]:
