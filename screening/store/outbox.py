@@ -54,9 +54,7 @@ class Unsent:
     data: bytes | None
 
 
-def plan_objects(
-    connection: Connection, study_id: int, digests: Mapping[Slot, str], outcome: str | None = None
-) -> None:
+def plan_objects(connection: Connection, study_id: int, digests: Mapping[Slot, str], outcome: str) -> None:
     """Queue each object that says something new, and give up the unsent ones that no longer hold."""
     latest = {(row.kind, row.subject): row for row in connection.execute(_PLANNED, {"study": study_id})}
     for slot, row in latest.items():
