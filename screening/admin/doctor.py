@@ -2,17 +2,21 @@
 
 import shutil
 import tempfile
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from dataclasses import dataclass
 from datetime import date, timedelta
 from pathlib import Path
 
+from screening.delivery.messages import check_receiver
+from screening.delivery.smtp import check_mail_server
 from screening.demo.cases import sample_photograph
 from screening.errors import ScreeningError, UnreadableImageError
 from screening.imaging.decode import read_dataset
 from screening.imaging.photograph import Photograph
 from screening.pacs.connect import open_archive
+from screening.pacs.search.selection import further_modalities
 from screening.report.style import load_style
 from screening.runtime.logs import describe_unexpected
 from screening.runtime.model import load_analyzer
@@ -25,6 +29,8 @@ _TRIAL_DAYS = 7
 
 @dataclass(frozen=True)
 class Check:
+    """The result of one check."""
+
     name: str
     passed: bool
     text: str
@@ -40,6 +46,12 @@ def examine(settings: Settings) -> Iterator[Check]:
         "archive": lambda: _archive(settings),
         "model": lambda: _model(settings),
     }
+    if hl7 := settings.hl7:
+        checks["hl7"] = lambda: check_receiver(hl7)
+    if mail := settings.mail:
+        checks["mail"] = lambda: check_mail_server(mail)
+    if settings.review.sso:
+        checks["sign-on"] = lambda: _sign_on(settings)
     for name, check in checks.items():
         try:
             yield Check(name, True, check())
@@ -91,15 +103,23 @@ def _report(settings: Settings) -> str:
 
 
 def _archive(settings: Settings) -> str:
-    """A search alone proves little: archives often let a caller find what it may not retrieve."""
-    today = date.today()
+    """Search, and retrieve one image, since archives often let a caller find what it may not retrieve."""
+    days = (date.today() - timedelta(days=_TRIAL_DAYS), date.today())
     with closing(open_archive(settings.pacs, settings.select)) as archive:
         archive.check()
-        found = list(archive.find(today - timedelta(days=_TRIAL_DAYS), today))
+        with archive.survey() as survey:
+            listing = survey.studies(days)
+            further = survey.studies(days, further_modalities(settings.select))
+            if listing.gap:
+                raise ScreeningError(listing.gap)
+            studies = list(survey.contents([*{**further.studies, **listing.studies}.values()]))
+        found = [study for study in studies if study.instances]
+        rules = Counter(study.left_out for study in studies if study.left_out)
+        left_out = "".join(f" Left out by [select] {rule} ({rule.words}): {count}." for rule, count in rules.items())
         if not found:
             return (
                 f"It answers, but lists no study to screen in the last {_TRIAL_DAYS} days, so retrieving was not "
-                "tried. If there should be some, check [select]."
+                f"tried.{left_out or ' If there should be some, check [select].'}"
             )
         (answer,) = archive.retrieve(found[-1].instances[:1])
     if answer.data is None:
@@ -109,7 +129,18 @@ def _archive(settings: Settings) -> str:
     except UnreadableImageError as error:
         raise ScreeningError(f"Instance {answer.ref.instance_uid} arrived damaged. {error}") from None
     untried = " Sending is first tried by a run." if settings.send.kinds else ""
-    return f"Studies to screen in the last {_TRIAL_DAYS} days: {len(found)}. One image was retrieved.{untried}"
+    return (
+        f"Studies to screen in the last {_TRIAL_DAYS} days: {len(found)}. One image was retrieved.{left_out}{untried}"
+    )
+
+
+def _sign_on(settings: Settings) -> str:
+    try:
+        from screening.review.sso import check_provider
+    except ImportError:
+        raise ScreeningError("[review.sso] needs the `sso` extra. Install it.") from None
+    assert settings.review.sso
+    return check_provider(settings.review.sso)
 
 
 def _model(settings: Settings) -> str:

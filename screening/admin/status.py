@@ -3,10 +3,17 @@
 from dataclasses import asdict, dataclass
 from datetime import date, datetime, timedelta
 
+from screening.delivery.messages import outbox_kinds
+from screening.delivery.unselected import count_unselected
 from screening.settings.site import Settings
 from screening.store.database import Database
+from screening.store.holds import held_studies
+from screening.store.listings import Coverage, flood_warnings, read_coverage
+from screening.store.mails import mail_failure
 from screening.store.runs import Run, RunState, is_stale, last_success, recent_runs
 from screening.store.summary import Backlog, Trouble, count_backlog, count_outcomes, list_troubles
+from screening.store.tables import now
+from screening.store.watermark import load_marks
 from screening.store.worklist import count_open
 
 _BACKLOG_WORDS = {
@@ -24,6 +31,8 @@ _BACKLOG_WORDS = {
 
 @dataclass(frozen=True)
 class Status:
+    """All that `screening status` shows."""
+
     stale: bool
     last_success: datetime | None
     runs: list[Run]
@@ -35,6 +44,12 @@ class Status:
     backlog: Backlog
     troubles: list[Trouble]
     warnings: list[str]
+    archive: Coverage
+    not_selected: dict[str, int]
+    """The last week's studies that were left out, by a few words on why."""
+    held: int
+    """The studies whose results wait for a reader's signature."""
+    held_since: datetime | None
 
 
 def read_status(settings: Settings, limit: int) -> Status:
@@ -42,15 +57,25 @@ def read_status(settings: Settings, limit: int) -> Status:
         database.require_current()
         with database.reading() as connection:
             success, runs = last_success(connection), recent_runs(connection, limit)
+            week_ago = date.today() - timedelta(days=7)
+            drift = next((run.warnings for run in runs if run.finished_at), [])
+            held, unmailed = held_studies(connection), settings.mail and mail_failure(connection)
             return Status(
                 stale=is_stale(success, settings.monitoring.stale_hours),
                 last_success=success,
                 runs=runs,
-                last_week=count_outcomes(connection, date.today() - timedelta(days=7)),
+                last_week=count_outcomes(connection, week_ago),
                 listed=count_open(connection),
-                backlog=count_backlog(connection, settings.send.kinds),
-                troubles=list_troubles(connection, settings.send.kinds, limit),
-                warnings=next((run.warnings for run in runs if run.finished_at), []),
+                backlog=count_backlog(connection, outbox_kinds(settings)),
+                troubles=list_troubles(connection, outbox_kinds(settings), limit),
+                warnings=drift
+                + load_marks(connection).warnings
+                + flood_warnings(connection)
+                + ([unmailed] if unmailed else []),
+                archive=read_coverage(connection, week_ago),
+                not_selected=count_unselected(connection, week_ago),
+                held=len(held),
+                held_since=min(held.values(), default=None),
             )
 
 
@@ -60,7 +85,14 @@ def describe_status(status: Status) -> list[str]:
     lines = [
         f"{'STALE' if status.stale else 'OK'}. Last good run: {success}.",
         f"Studies of the last week: {_tally(status.last_week)}.",
+        f"Not selected: {'; '.join(f'{why}: {count}' for why, count in status.not_selected.items()) or 'none'}.",
+        *_describe_archive(status.archive),
         f"On the morning list: {describe_counts(status.listed)}.",
+        *(
+            [f"Held until a reader signs: {status.held}; the oldest for {(now() - status.held_since).days} d."]
+            if status.held_since
+            else []
+        ),
         f"Backlog: {'; '.join(backlog) or 'none'}.",
         *(f"Warning: {warning}" for warning in status.warnings),
         "",
@@ -93,6 +125,16 @@ def describe_run(run: Run) -> list[str]:
 
 def describe_counts(listed: dict[str, int]) -> str:
     return ", ".join(f"{count} {section}{'s' * (count != 1)}" for section, count in listed.items())
+
+
+def _describe_archive(archive: Coverage) -> list[str]:
+    line = f"Studies in the archive: {archive.studies}. Compared in the last week: {archive.compared}"
+    lines = [f"{line}; all since {archive.compared_since}." if archive.compared_since else f"{line}."]
+    if archive.old:
+        lines.append(f"  Older than the first run, and screened only with --since: {archive.old}.")
+    if archive.missing:
+        lines.append(f"  Screened, and no longer listed by the archive: {archive.missing}. Their results stand.")
+    return lines
 
 
 def _tally(counts: dict[str, int]) -> str:

@@ -1,5 +1,6 @@
 """`screening run`."""
 
+from contextlib import suppress
 from typing import Annotated
 
 import typer
@@ -14,6 +15,7 @@ def run(
     since: Since = None,
     until: Until = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only list what would be taken.")] = False,
+    watch: Annotated[bool, typer.Option("--watch", help="Keep running, and screen studies as they arrive.")] = False,
     redo: Annotated[bool, typer.Option("--redo", help="Analyse the chosen studies again.")] = False,
     refresh: Annotated[bool, typer.Option("--refresh", help="Read the chosen studies' identity again.")] = False,
     retry: Annotated[bool, typer.Option("--retry", help="Try failed and set-aside images again.")] = False,
@@ -37,6 +39,8 @@ def run(
 
     if dry_run and (redo or refresh or retry):
         raise UsageError("--dry-run lists only what is new. `screening export` shows what the other options choose.")
+    if watch and any((dry_run, since, until, redo, refresh, retry, cluster)):
+        raise UsageError("--watch takes what is new, on this machine. Use the other options in a run of their own.")
     choice = choose(since, until, studies, patient, issuer)
     request = make_request(choice, cluster, redo=redo, refresh=refresh, retry=retry)
     settings = load_settings(config).with_model(model, device)
@@ -55,6 +59,12 @@ def run(
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
+        if watch:
+            from screening.nightly.watch import watch as keep_watch
+
+            with suppress(KeyboardInterrupt):
+                keep_watch(settings, lambda run: typer.echo("\n".join(describe_run(run))))
+            return
         finished = run_night(settings, request)
     except ScreeningError as error:
         # Through the log, so that JSON logs stay JSON.

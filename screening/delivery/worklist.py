@@ -9,6 +9,7 @@ from typing import TextIO
 from sqlalchemy import Connection
 
 from screening.delivery.publishing import folder_lock, publishing, write_pdf
+from screening.delivery.unselected import count_unselected
 from screening.outcome.worklist import Heading
 from screening.report.cells import cell
 from screening.report.study import display_name
@@ -53,6 +54,7 @@ def write_worklist(database: Database, settings: Settings, run: Run | None = Non
             run.problems,
             *holdings,
             unscreened=count_unscreened(connection),
+            not_selected=count_unselected(connection, run.since),
             held=len(held),
             days_held=(created - min(held.values(), default=created)).days,
         )

@@ -88,8 +88,8 @@ class EmbeddedPacs:
         ]
 
     def _matching(self, keys: Row) -> list[_Held]:
-        uid = keys.get("StudyInstanceUID")
-        studies = [self._studies.get(uid, {})] if uid else list(self._studies.values())
+        uids = keys.get("StudyInstanceUID")
+        studies = [self._studies.get(uid, {}) for uid in uids.split("\\")] if uids else list(self._studies.values())
         return [held for study in studies for held in list(study.values()) if _matches(held.row, keys)]
 
     def _on_find(self, event: Event) -> Iterator[tuple[int, Dataset | None]]:
@@ -97,12 +97,12 @@ class EmbeddedPacs:
         keywords = [element.keyword for element in query if element.keyword != "QueryRetrieveLevel"]
         matches = defaultdict(list)
         for held in self._matching(row_of(query, keywords)):
-            matches[held.row[UID_KEYS[query.QueryRetrieveLevel]]].append(held.row)
-        for uid, rows in matches.items():
+            keys = list(UID_KEYS.values())[: list(UID_KEYS).index(query.QueryRetrieveLevel) + 1]
+            matches[tuple(held.row[key] for key in keys)].append(held.row)
+        for (uid, *_), rows in matches.items():
             # A study's counts are of all of it, whichever of its series matched.
-            if query.QueryRetrieveLevel == "STUDY":
-                rows = [held.row for held in self._matching({"StudyInstanceUID": uid})] or rows
-            values = {**rows[0], **self._totals(rows)}
+            whole = self._matching({"StudyInstanceUID": uid}) if query.QueryRetrieveLevel == "STUDY" else []
+            values = {**rows[0], **self._totals([held.row for held in whole] or rows)}
             match = Dataset()
             match.SpecificCharacterSet = "ISO_IR 192"
             match.QueryRetrieveLevel = query.QueryRetrieveLevel
@@ -140,6 +140,8 @@ def _matches(row: Row, keys: Row) -> bool:
             first, last = wanted.split("-")
             if not (value and first <= value <= (last or value)):
                 return False
-        elif not any(fnmatchcase(value, one.replace("[", "[[]")) for one in wanted.split("\\")):
+        elif value not in wanted.split("\\") and not any(
+            fnmatchcase(value, one.replace("[", "[[]")) for one in wanted.split("\\")
+        ):
             return False
     return True

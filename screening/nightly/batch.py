@@ -1,6 +1,7 @@
 """The one function that handles a batch of studies. It may be killed anywhere, and run again any number of times."""
 
 import logging
+from collections import deque
 from collections.abc import Sequence
 from contextlib import ExitStack, closing, suppress
 from datetime import timedelta
@@ -13,6 +14,7 @@ from screening.errors import ArchiveError, UsageError
 from screening.nightly.access import RunContext, archive_of, association, database_of
 from screening.nightly.reading import instance_fields, read_instances
 from screening.pacs.archive import Archive, InstanceRef, Retrieved
+from screening.pacs.retrieval import GONE
 from screening.runtime.timing import stage, take_times
 from screening.runtime.workers import heartbeat
 from screening.store import ledger
@@ -23,6 +25,8 @@ from screening.store.summary import GRACE
 from screening.store.tables import now
 
 logger = logging.getLogger(__name__)
+
+_MOST_BYTES = 200 * 2**20
 
 
 def handle_batch(
@@ -62,7 +66,8 @@ def report_referrals(context: RunContext) -> None:
 
 
 def _assess_and_draw(database: Database, context: RunContext, study_ids: Sequence[int]) -> None:
-    for study_id in study_ids:
+    # The oldest first, so that a patient's later visit shows the trend.
+    for study_id in reversed(study_ids):
         assess_study(database, context.settings, context.provenance, study_id)
         # A PDF that cannot be drawn waits. The run tries it again at its end, and says why it failed.
         with suppress(UsageError):
@@ -71,13 +76,17 @@ def _assess_and_draw(database: Database, context: RunContext, study_ids: Sequenc
 
 
 def _take(database: Database, context: RunContext, instances: Sequence[WaitingInstance], size: int) -> None:
-    for first in range(0, len(instances), size):
-        by_ref = {_ref(instance): instance for instance in instances[first : first + size]}
+    waiting = deque(instances)
+    while waiting:
+        by_ref = {_ref(each): each for each in (waiting.popleft() for _ in range(min(size, len(waiting))))}
         answers, outage = _retrieve(database, context, [*by_ref])
         # Asked for once more, so that a hiccup does not earn a study an incomplete report.
         if missing := [each.ref for each in answers if each.data is None and not by_ref[each.ref].failing_since]:
             second, outage = ([], outage) if outage else _retrieve(database, context, missing)
             answers = [answer for answer in answers if answer.ref not in missing] + second
+        if not outage:
+            answered = {answer.ref for answer in answers}
+            waiting.extendleft(reversed([each for ref, each in by_ref.items() if ref not in answered]))
         if arrived := [(by_ref[answer.ref], answer.data) for answer in answers if answer.data is not None]:
             read_instances(database, context, arrived)
         for answer in answers:
@@ -86,18 +95,21 @@ def _take(database: Database, context: RunContext, instances: Sequence[WaitingIn
         # Failing to get what has been missing for days is no sign that the archive is down.
         if outage and not all(_missing_for(instance) > GRACE for instance in by_ref.values()):
             raise outage
+        del answers, arrived
 
 
 def _retrieve(
     database: Database, context: RunContext, refs: Sequence[InstanceRef]
 ) -> tuple[list[Retrieved], ArchiveError | None]:
-    """What arrived before an outage is kept."""
+    """Retrieve until the answers fill their share of memory. What arrived before an outage is kept."""
     answers = []
     try:
         with stage("retrieve"), association(database, context.settings.pacs.parallel_retrieves):
             for answer in archive_of(context).retrieve(refs):
                 answers.append(answer)
                 heartbeat()
+                if sum(len(each.data or b"") for each in answers) > _MOST_BYTES:
+                    break
     except ArchiveError as error:
         return answers, error
     return answers, None
@@ -128,6 +140,7 @@ def _note_unretrieved(database: Database, context: RunContext, instance: Waiting
     else:
         logger.error("An image was not retrieved. %s", failure, extra=instance_fields(instance))
     give_up = _missing_for(instance) > max(GRACE, timedelta(days=context.settings.run.sweep_days))
+    give_up |= bool(instance.prior_state) and failure == GONE
     with database.writing() as connection:
         ledger.note_unretrieved(connection, instance, failure, give_up)
 

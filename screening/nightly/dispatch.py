@@ -18,7 +18,7 @@ from screening.delivery.sending import UndeliveredError
 from screening.errors import ScreeningError, UsageError
 from screening.nightly.access import RunContext
 from screening.nightly.batch import handle_batch
-from screening.nightly.discovery import StoppedError
+from screening.nightly.stopping import StoppedError
 from screening.progress import progress_bar
 from screening.runtime.timing import log_times
 from screening.runtime.workers import WorkerLostError, fair_share
@@ -35,6 +35,8 @@ _MOST_SET_ASIDE = 10
 
 @dataclass(frozen=True)
 class Batch:
+    """Whole studies that one worker handles together."""
+
     study_ids: tuple[int, ...]
     one_by_one: bool = False
     outages: int = 0
@@ -42,7 +44,7 @@ class Batch:
 
 
 def make_batches(due: Sequence[tuple[int, int]], size: int, workers: int) -> Iterator[Batch]:
-    """Whole studies, given with their numbers of instances."""
+    """Group whole studies, which are given with their numbers of instances."""
     left = sum(max(count, 1) for _, count in due)
     study_ids: list[int] = []
     instances = 0
@@ -55,6 +57,8 @@ def make_batches(due: Sequence[tuple[int, int]], size: int, workers: int) -> Ite
 
 
 class Dispatcher:
+    """Hands out the studies that have work waiting, until none is left."""
+
     def __init__(self, database: Database, context: RunContext, executor: Executor, workers: int, retries: int) -> None:
         self._database, self._context, self._executor = database, context, executor
         self._workers, self._retries = workers, retries

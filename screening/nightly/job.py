@@ -1,87 +1,96 @@
 """The nightly job."""
 
-from collections.abc import Iterator
-from concurrent.futures import Executor, wait
-from contextlib import AbstractContextManager, nullcontext, suppress
-from datetime import date, datetime
+from collections.abc import Callable, Iterator
+from concurrent.futures import Executor
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from datetime import date, datetime, timedelta
+from time import monotonic
+from typing import Any, TypeVar
 
-from joblib import cpu_count
-
+from screening.delivery.mail import MorningMail
+from screening.delivery.messages import send_messages
 from screening.delivery.publishing import update_folder
 from screening.errors import UsageError
 from screening.networks.metadata import read_metadata
 from screening.nightly.access import RunContext
 from screening.nightly.batch import report_referrals
 from screening.nightly.cluster.address import check_cluster
-from screening.nightly.discovery import compare_listings, discover, in_groups, new_parts
 from screening.nightly.dispatch import RETRIES, Dispatcher
 from screening.nightly.recording import RunRecorder
-from screening.nightly.request import Request
-from screening.nightly.window import SearchPlan, plan_window, stop_moment
+from screening.nightly.request import Again, Request
+from screening.nightly.search.plan import SearchPlan, narrow_to_poll, plan_days, plan_rest
+from screening.nightly.search.reconcile import preview, reconcile
+from screening.nightly.stopping import stop_moment
 from screening.outcome.record import ModelProvenance
 from screening.pacs.archive import FoundStudy
 from screening.pacs.connect import open_archive
-from screening.runtime.model import warm_up
 from screening.runtime.timing import log_times
 from screening.runtime.workers import WorkerPool
 from screening.settings.site import Settings
-from screening.store import audit, ledger
+from screening.store import audit, holds, ledger, listings
 from screening.store.choice import Choice
-from screening.store.database import Database, DatabaseError
+from screening.store.database import Database
 from screening.store.erasure import expire
 from screening.store.runs import Run
 from screening.store.watermark import SearchWatermark, load_marks
 
+Result = TypeVar("Result")
+
+MESSAGE_PAUSE = timedelta(minutes=5)
+"""How long a watch lets a message rest that has failed."""
+
 
 def run_night(settings: Settings, request: Request | None = None, executor: Executor | None = None) -> Run:
-    """Find instances, record them in the ledger, retrieve, analyse, store, write PDFs, send.
+    """Compare the archive with the ledger; retrieve, analyse and store what is new; write PDFs; send.
 
     An executor that is given is shut down afterwards. By default the work is done in local processes.
     """
-    request = request or Request()
+    with MorningMail(settings).after_run():
+        return run_once(settings, request or Request(), executor or start_workers(settings))
+
+
+def run_once(settings: Settings, request: Request, executor: Executor) -> Run:
+    """Do a night's work, or a watch's for now, and put it on record."""
     if request.cluster is not None:
         check_cluster(request.cluster, settings)
     provenance = active_provenance(settings)
-    workers = settings.run.workers or cpu_count()
     with Database(settings) as database, database.exclusively():
-        window = _window(database, settings, request)
-        relisted = _queue_again(database, request)
-        night = RunRecorder(database, settings, window)
+        _prepare(database, settings)
+        plan = plan_search(database, settings, request)
+        is_named = bool(request.choice.study_uids or request.choice.patient_id)
+        plan = replace(plan, refreshed=_queue_again(database, request), is_named=is_named)
+        night = RunRecorder(database, settings, plan)
         context = RunContext(settings, provenance, night.started, stop_moment(settings.run.stop_at, datetime.now()))
-        executor = executor or WorkerPool(workers, settings.run.stall_timeout_s, settings.monitoring.log_format)
-        screening = (
-            _cluster(request.cluster, database, context) if request.cluster else nullcontext((executor, workers))
-        )
 
-        with night.interruptible(), night.step(), executor, screening as (screeners, at_once):
+        with night.interruptible(), night.step(), _screeners(database, context, request, executor) as screeners:
             with night.step():
-                _search(database, context, window, executor, spare=0 if request.cluster else workers - 1)
-                if relisted:
-                    executor.submit(compare_listings, context, relisted).result()
+                _search(context, plan, request, executor)
             # An archive that has just failed a search is not waited for again.
             with night.step():
-                Dispatcher(database, context, screeners, at_once, 0 if night.faults else RETRIES).work_off()
+                Dispatcher(database, context, *screeners, 0 if night.faults else RETRIES).work_off()
             if night.faults:
                 with night.step():
                     executor.submit(report_referrals, context).result()
-            else:
-                with night.step():
-                    _apply_retention(database, settings)
         with night.step():
             update_folder(database, settings.reports_dir)
+        with night.interruptible():
+            with night.step():
+                send_messages(database, settings, MESSAGE_PAUSE if request.watching else timedelta(0))
+            if not night.faults:
+                with night.step():
+                    _apply_retention(database, settings)
         return night.finish()
 
 
 def preview_night(settings: Settings, request: Request) -> Iterator[FoundStudy]:
     """The studies and instances that a run would add to the ledger. Nothing is retrieved and nothing is written."""
     with Database(settings) as database:
-        window = _window(database, settings, request)
-        has_ledger = database.is_current()
-        for found in in_groups(open_archive(settings.pacs, settings.select).find(window.since, window.until)):
-            if has_ledger:
-                with database.reading() as connection:
-                    found = new_parts(connection, found)
-            yield from found
+        plan = plan_search(database, settings, request)
+        archive = open_archive(settings.pacs, settings.select)
+        for each in preview(database if database.is_current() else None, archive, settings, plan):
+            if each.new:
+                yield replace(each.found, instances=each.new)
 
 
 def active_provenance(settings: Settings) -> ModelProvenance:
@@ -90,55 +99,92 @@ def active_provenance(settings: Settings) -> ModelProvenance:
     return ModelProvenance(model.name, model.hash, model.thresholds(settings.referral))
 
 
-def _window(database: Database, settings: Settings, request: Request) -> SearchPlan:
-    marks = SearchWatermark()
-    if database.revision() is not None:
-        database.require_current()
-        with database.reading() as connection:
-            marks = load_marks(connection)
-    # The days of a redo choose among recorded studies. Searching them would bring expired ones back.
-    days = Choice() if request.again else request.choice
-    return plan_window(marks, settings.run, date.today(), days.since, days.until)
+def worker_count(settings: Settings) -> int:
+    if settings.run.workers:
+        return settings.run.workers
+    from joblib import cpu_count
+
+    return cpu_count()
 
 
-def _cluster(address: str, database: Database, context: RunContext) -> AbstractContextManager[tuple[Executor, int]]:
-    from screening.nightly.cluster.client import join_cluster
-
-    return join_cluster(address, database, context)
+def start_workers(settings: Settings) -> Executor:
+    return WorkerPool(worker_count(settings), settings.run.stall_timeout_s, settings.monitoring.log_format)
 
 
-def _search(database: Database, context: RunContext, window: SearchPlan, executor: Executor, spare: int) -> None:
-    """One worker searches. Once it has found something new, the spare ones load the model meanwhile."""
+def plan_search(database: Database, settings: Settings, request: Request) -> SearchPlan:
+    # The days of a redo choose among recorded studies, and are not days to search.
+    days, today = Choice() if request.again else request.choice, date.today()
+    if database.revision() is None:
+        return plan_rest(
+            plan_days(SearchWatermark(), settings.run, today, days.since, days.until), {}, settings.pacs, today
+        )
+    database.require_current()
     with database.reading() as connection:
-        known = ledger.newest_instance(connection)
-    search = executor.submit(discover, context, window)
-    # A database that is away is for the search to report.
-    with suppress(DatabaseError):
-        while spare and wait([search], timeout=0.1).not_done:
-            with database.reading() as connection:
-                new = ledger.newest_instance(connection) - known
-            if new > 0:
-                for _ in range(min(spare, new)):
-                    executor.submit(warm_up, context.settings.model, context.settings.referral)
-                break
-    log_times("Searched.", search.result())
+        plan = plan_days(load_marks(connection), settings.run, today, days.since, days.until)
+        watching = request.watching
+        if watching and not watching.is_full:
+            plan = narrow_to_poll(plan, today)
+        else:
+            plan = plan_rest(plan, listings.count_by_day(connection), settings.pacs, today)
+    if watching:
+        return replace(plan, settling=watching.settling.study_uids, settled=watching.settling.settled(monotonic()))
+    return plan
 
 
-def _queue_again(database: Database, request: Request) -> dict[str, date | None]:
-    """Returns the studies whose lists of instances are to be compared with the archive's."""
+def call_searcher(executor: Executor, search: Callable[..., Result], context: RunContext, *arguments: Any) -> Result:
+    """Search in this process, which spares starting a worker. A folder has no timeouts, so a worker searches that."""
+    if context.settings.pacs.is_folder:
+        return executor.submit(search, context, *arguments).result()
+    return search(context, *arguments)
+
+
+def _prepare(database: Database, settings: Settings) -> None:
+    """Follow an upgrade, and a change of `[send] hold`."""
+    with database.writing() as connection:
+        if not load_marks(connection).listed_whole:
+            listings.adopt_ledger(connection)
+        holds.apply_hold(connection, settings.send.hold)
+
+
+@contextmanager
+def _screeners(
+    database: Database, context: RunContext, request: Request, executor: Executor
+) -> Iterator[tuple[Executor, int]]:
+    """The batches' executor, and how many it does at once. A watch's workers outlive a run that is not stopped."""
+    with ExitStack() as stack:
+        stack.enter_context(executor)
+        if request.cluster:
+            from screening.nightly.cluster.client import join_cluster
+
+            yield stack.enter_context(join_cluster(request.cluster, database, context))
+        else:
+            yield executor, worker_count(context.settings)
+        if request.watching:
+            stack.pop_all()
+
+
+def _search(context: RunContext, plan: SearchPlan, request: Request, executor: Executor) -> None:
+    searched = call_searcher(executor, reconcile, context, plan)
+    log_times("Searched.", searched.times)
+    if request.watching:
+        request.watching.settling.observe(searched.unsettled, monotonic())
+
+
+def _queue_again(database: Database, request: Request) -> tuple[str, ...]:
+    """Queue the chosen studies. Returns the UIDs of those that are to be compared with the archive."""
     if request.again is None:
-        return {}
+        return ()
     chosen = request.choice.condition()
     with database.writing() as connection:
         studies = ledger.chosen_studies(connection, chosen)
         if not studies or not set(request.choice.study_uids) <= set(studies):
             raise UsageError(f"--{request.again} names a study, a patient or days of which nothing is on record.")
-        if request.again == "refresh":
+        if request.again == Again.REFRESH:
             ledger.doubt_identities(connection, chosen)
         else:
-            ledger.requeue(connection, chosen, failed_only=request.again == "retry")
-        audit.record(connection, f"{request.again}_requested", studies=len(studies))
-    return studies if request.again == "refresh" else {}
+            ledger.requeue(connection, chosen, failed_only=request.again == Again.RETRY)
+        audit.record(connection, f"{request.again}_requested", studies=ledger.study_ids(connection, chosen))
+    return tuple(studies) if request.again == Again.REFRESH else ()
 
 
 def _apply_retention(database: Database, settings: Settings) -> None:

@@ -12,7 +12,7 @@ from screening.store.summary import Backlog
 
 
 def write_metrics(
-    path: Path, run: Run, last_success: datetime | None, backlog: Backlog, listed: dict[str, int]
+    path: Path, run: Run, last_success: datetime | None, backlog: Backlog, listed: dict[str, int], held: int
 ) -> None:
     registry = CollectorRegistry()
 
@@ -30,6 +30,7 @@ def write_metrics(
         ("last_run_duration_seconds", "Length of the last run.", (finished - run.started_at).total_seconds()),
         ("last_run_complete", "1 if the last run had no failure.", run.state == RunState.COMPLETE),
         ("last_run_objects_sent", "Result objects that the archive confirmed in the last run.", run.counts["sent"]),
+        ("held_studies", "Studies whose results wait for a reader's signature.", held),
         ("drift_warnings", "Changes in the cameras' results.", len(run.warnings)),
     ):
         gauge(name, meaning).set(value or 0)

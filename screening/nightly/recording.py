@@ -8,34 +8,39 @@ from datetime import date
 
 from screening.delivery.assessing import refresh_histories
 from screening.delivery.drawing import draw_waiting_reports
+from screening.delivery.messages import outbox_kinds
 from screening.delivery.publishing import update_folder
 from screening.delivery.worklist import write_worklist
 from screening.errors import ScreeningError, UsageError
-from screening.nightly.discovery import StoppedError
 from screening.nightly.drift import drift_warnings
 from screening.nightly.metrics import write_metrics
-from screening.nightly.window import SearchPlan
+from screening.nightly.search.plan import SearchPlan
+from screening.nightly.stopping import StoppedError
 from screening.settings.site import Settings
 from screening.store import runs
 from screening.store.database import Database
+from screening.store.holds import held_studies
+from screening.store.listings import flood_warnings
 from screening.store.runs import Run, RunState
 from screening.store.summary import Backlog, count_backlog, count_undelivered, count_work
 from screening.store.tables import now
-from screening.store.watermark import save_marks
+from screening.store.watermark import load_marks, save_marks
 from screening.store.worklist import count_open
 
 logger = logging.getLogger(__name__)
 
 
 class RunRecorder:
-    def __init__(self, database: Database, settings: Settings, window: SearchPlan) -> None:
-        self._database, self._settings, self._window = database, settings, window
+    """Notes a run's faults as it goes, and puts it on record at its end."""
+
+    def __init__(self, database: Database, settings: Settings, plan: SearchPlan) -> None:
+        self._database, self._settings, self._plan = database, settings, plan
         self.started = now()
         self.faults: list[ScreeningError] = []
         with database.writing() as connection:
-            save_marks(connection, window.before)
-            self._id = runs.begin_run(connection, window.since, window.until)
-        logger.info("Searching.", extra={"fields": {"run": self._id, "since": window.since, "until": window.until}})
+            save_marks(connection, plan.before)
+            self._id = runs.begin_run(connection, plan.since, plan.until)
+        logger.info("Searching.", extra={"fields": {"run": self._id, "since": plan.since, "until": plan.until}})
 
     @contextmanager
     def step(self) -> Iterator[None]:
@@ -63,8 +68,8 @@ class RunRecorder:
         """Write the morning list and put the run on record, whatever became of it. Wrong settings then raise."""
         with self._database.reading() as connection:
             counts = count_work(connection, self.started)
-            backlog = count_backlog(connection, self._settings.send.kinds)
-            undelivered = count_undelivered(connection, self._settings.send.kinds, self.started)
+            backlog = count_backlog(connection, outbox_kinds(self._settings))
+            undelivered = count_undelivered(connection, outbox_kinds(self._settings), self.started)
             warnings = drift_warnings(connection, date.today())
             (run,) = runs.recent_runs(connection, 1)
         failures = _counted(
@@ -85,15 +90,14 @@ class RunRecorder:
         stopped = any(isinstance(fault, StoppedError) for fault in self.faults)
         state = RunState.STOPPED if stopped else RunState.FAILED if problems else RunState.COMPLETE
         with self._database.writing() as connection:
-            runs.finish_run(
-                connection, self._id, state, self._window.routine and not undone, counts, problems, warnings
-            )
+            runs.finish_run(connection, self._id, state, self._plan.routine and not undone, counts, problems, warnings)
             (run,), last_success = runs.recent_runs(connection, 1), runs.last_success(connection)
-            listed = count_open(connection)
-        for warning in warnings:
+            listed, held = count_open(connection), len(held_studies(connection))
+            unsearched = load_marks(connection).warnings + flood_warnings(connection) if self._plan.routine else []
+        for warning in warnings + unsearched:
             logger.warning("%s", warning)
         try:
-            write_metrics(self._settings.metrics_file, run, last_success, backlog, listed)
+            write_metrics(self._settings.metrics_file, run, last_success, backlog, listed, held)
         except ScreeningError as error:
             logger.warning("%s", error)
         fields = {"run": run.id, "state": run.state, **{name: count for name, count in counts.items() if count}}

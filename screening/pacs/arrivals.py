@@ -7,12 +7,11 @@ from collections.abc import Sequence
 from io import BytesIO
 
 from screening.errors import UnreadableImageError
-from screening.pacs.archive import InstanceRef, Retrieved
+from screening.pacs.archive import InstanceRef, Retrieved, StandIn
 from screening.pacs.headers import read_row
 from screening.pacs.search.rows import UID_KEYS, Row
 
 FOREIGN = "The archive sent another instance than the one asked for. A camera may be reusing UIDs."
-AMBIGUOUS = "The archive holds different photographs under the same UIDs. Give them new UIDs there."
 
 
 def visit_of(row: Row) -> tuple[str, str]:
@@ -47,7 +46,7 @@ class Arrivals:
         if tuple(row.get(key) for key in UID_KEYS.values()) != ref.uids:
             self.mistaken.add(ref)
         elif self._visits.setdefault(ref, visit_of(row)) != visit_of(row):
-            self._answers[ref] = Retrieved(ref, failure=AMBIGUOUS)
+            self._answers[ref] = Retrieved(ref, failure=StandIn.AMBIGUOUS.value)
         else:
             self._answers.setdefault(ref, Retrieved(ref, data))
         return True

@@ -2,20 +2,25 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
-from contextlib import closing
+from contextlib import closing, contextmanager
 from datetime import date
+from io import BytesIO
 
-from screening.pacs.archive import FoundStudy, InstanceRef, Retrieved
+from screening.pacs.archive import InstanceRef, Retrieved, Survey
 from screening.pacs.arrivals import Arrivals
 from screening.pacs.faults import BrokenRequestError, ObjectRefusedError, StalledError
-from screening.pacs.retrieval import Retriever, keys_of
-from screening.pacs.search.discovery import discover
-from screening.pacs.search.rows import Answer, Level, Row
-from screening.pacs.search.splitting import TimeSpan, refused
+from screening.pacs.headers import read_row
+from screening.pacs.retrieval import Retriever
+from screening.pacs.search.contents import ref_of
+from screening.pacs.search.rows import Answer, Query
+from screening.pacs.search.splitting import StudyQuery, refused
+from screening.pacs.search.survey import QuerySurvey, holds
 from screening.settings.pacs import PacsSettings, SelectSettings
 
 
 class QueriedArchive(ABC):
+    """An archive that answers queries. Subclasses make the requests."""
+
     batch = 1
     """Instances in one request."""
 
@@ -29,9 +34,10 @@ class QueriedArchive(ABC):
         with closing(self):
             self._check_search()
 
-    def find(self, since: date, until: date) -> Iterator[FoundStudy]:
+    @contextmanager
+    def survey(self, longest: int = 0) -> Iterator[Survey]:
         with closing(self):
-            yield from discover(self.search, self._select, since, until, self.pacs.undated_search_limit)
+            yield QuerySurvey(self.search, self._select, self.pacs.undated_search_limit, longest)
 
     def retrieve(self, refs: Sequence[InstanceRef]) -> Iterator[Retrieved]:
         with closing(self):
@@ -42,6 +48,11 @@ class QueriedArchive(ABC):
         try:
             self.store(data)
             self._kept_open = more
+        except ObjectRefusedError:
+            # Some archives refuse what they have already, such as our own earlier try, whose confirmation was lost.
+            ref = ref_of(read_row(BytesIO(data)))
+            if not (all(ref.uids) and holds(self.search, ref)):
+                raise
         except StalledError:
             raise
         except BrokenRequestError as error:
@@ -56,28 +67,27 @@ class QueriedArchive(ABC):
 
     def holds(self, ref: InstanceRef) -> bool:
         """False only if a query for the instance is answered in full, and without it."""
-        answer = self.search("IMAGE", keys_of(ref))
-        return bool(answer.rows or answer.cut)
+        return holds(self.search, ref) is not False
 
     def _check_search(self) -> None:
         # A query, since archives answer a C-ECHO from callers that they will tell nothing.
         today = date.today()
-        answer = self.search("STUDY", TimeSpan("OP", (today, today)).keys)
+        answer = self.search(Query("STUDY", StudyQuery("OP", (today, today)).keys))
         if answer.cut and not answer.rows:
             raise refused(answer)
 
     @abstractmethod
-    def search(self, level: Level, keys: Row) -> Answer:
-        """One hierarchical query."""
+    def search(self, query: Query) -> Answer:
+        """Make one query."""
 
     @abstractmethod
     def fetch(self, arrivals: Arrivals) -> str:
-        """One request, as `retrieval.Fetch` describes it."""
+        """Make one request, as `retrieval.Fetch` describes it."""
 
     @abstractmethod
     def store(self, data: bytes) -> None:
-        """One request, which returns only once the archive has confirmed the object."""
+        """Make one request, and return only once the archive has confirmed the object."""
 
     @abstractmethod
     def close(self) -> None:
-        """The archive can be used again afterwards."""
+        """Let go of the connection. The archive can be used again afterwards."""

@@ -4,20 +4,16 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 
 from screening.errors import ArchiveError
-from screening.pacs.archive import InstanceRef, Retrieved
+from screening.pacs.archive import InstanceRef, Retrieved, StandIn
 from screening.pacs.arrivals import FOREIGN, Arrivals
 from screening.pacs.faults import BrokenRequestError, StalledError
-from screening.pacs.search.rows import UID_KEYS, Row, is_uid
+from screening.pacs.search.rows import is_uid
 
 Fetch = Callable[[Arrivals], str]
 """Request the missing instances, offer what comes to the arrivals, and say why any others did not come."""
 
 GONE = "The archive no longer holds the instance."
 _BROKEN_IN_A_ROW = 3
-
-
-def keys_of(ref: InstanceRef) -> Row:
-    return dict(zip(UID_KEYS.values(), ref.uids, strict=True))
 
 
 def too_large(max_object_mb: int) -> str:
@@ -40,7 +36,9 @@ class Retriever:
     def retrieve(self, refs: Sequence[InstanceRef]) -> Iterator[Retrieved]:
         by_series = defaultdict(list)
         for ref in refs:
-            if all(map(is_uid, ref.uids)):
+            if fault := StandIn.of(ref):
+                yield Retrieved(ref, failure=fault.value)
+            elif all(map(is_uid, ref.uids)):
                 by_series[ref.study_uid, ref.series_uid].append(ref)
             else:
                 yield Retrieved(ref, failure="The archive lists the instance under a malformed UID.")

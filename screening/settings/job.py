@@ -1,22 +1,24 @@
 """The tables that steer the nightly job: `[run]`, `[send]`, `[database]`, `[retention]` and `[monitoring]`."""
 
-from datetime import time
 from enum import StrEnum
 from pathlib import Path
 from typing import Literal
 
 from pydantic import Field, SecretStr, field_validator
 
+from screening.settings.clock import ClockTime
 from screening.settings.section import Section
 
 
 class RunSettings(Section):
+    """How a run searches and works."""
+
     workers: int | None = Field(None, ge=1)
     """By default, as many as the cores that the process may use."""
-    stop_at: time | None = None
+    stop_at: ClockTime | None = None
     """Local time after which no further batch is begun."""
     batch_size: int = Field(16, ge=1, le=500)
-    """Instances."""
+    """The instances in a batch."""
     stall_timeout_s: float = Field(1200, gt=0, le=86400)
     """A worker that makes no progress for this long is killed."""
     retry_wait_s: float = Field(5, ge=0, le=3600)
@@ -28,6 +30,13 @@ class RunSettings(Section):
     sweep_days: int = Field(90, ge=1, le=3650)
     trial: bool = False
     """Store new studies' results for the audit, and list, publish and send none of them."""
+    late_limit: int = Field(100, ge=0)
+    """More studies with old dates than this, arriving at once, are a migration and wait for `--since`."""
+    poll_s: float = Field(3, gt=0, le=3600)
+    settle_s: float = Field(15, ge=0, le=3600)
+    """How long a study must stay unchanged before a watch takes it."""
+    compare_minutes: float = Field(15, gt=0, le=1440)
+    """The time between a watch's ordinary runs."""
     charset: str | None = None
     """A DICOM term such as "GB18030", for cameras that do not declare theirs."""
 
@@ -38,21 +47,6 @@ class RunSettings(Section):
 
         if value is not None and not set(value.split("\\")) <= set(python_encoding):
             raise ValueError('give a DICOM term such as "ISO_IR 144" or "GB18030"')
-        return value
-
-    @field_validator("stop_at", mode="before")
-    @classmethod
-    def _clock_time(cls, value: object) -> object:
-        # pydantic would take a bare 6 as six seconds past midnight.
-        if isinstance(value, int | float):
-            raise ValueError('write the time as "06:00"')
-        return value.zfill(5) if isinstance(value, str) else value
-
-    @field_validator("stop_at")
-    @classmethod
-    def _local_time(cls, value: time | None) -> time | None:
-        if value is not None and value.tzinfo is not None:
-            raise ValueError("give the local time, without a zone")
         return value
 
 

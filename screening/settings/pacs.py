@@ -11,6 +11,7 @@ from screening.settings.section import Section
 from screening.settings.tls import TlsSettings
 
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
+_URL = r"https?://([\w.-]+|\[[\da-fA-F:]+\])(:\d{1,5})?(/[^\s?#]*)?"
 _REQUIRED = {
     "c-get": ("host", "called_ae"),
     "c-move": ("host", "called_ae"),
@@ -26,10 +27,25 @@ def _ae_title(title: str) -> str:
     return title
 
 
+def is_token(text: str) -> bool:
+    return bool(text) and text.isascii() and text.isprintable()
+
+
+def _is_unencrypted(address: str) -> bool:
+    url = urlsplit(address)
+    return url.scheme == "http" and url.hostname not in _LOOPBACK
+
+
+def _token_url(url: str) -> str:
+    if not re.fullmatch(_URL, url):
+        raise ValueError("Give the token endpoint, such as https://login.example.org/oauth2/token.")
+    return url
+
+
 def _service_url(url: str) -> str:
     if re.match(r"[^/]*//[^/]*@", url):
         raise ValueError("Give credentials as username and password, not in the URL, which appears in messages.")
-    if url and not re.fullmatch(r"https?://([\w.-]+|\[[\da-fA-F:]+\])(:\d{1,5})?(/[^\s?#]*)?", url):
+    if url and not re.fullmatch(_URL, url):
         raise ValueError("Give the root of the DICOMweb service, such as https://pacs.example.org/dicom-web.")
     return url.rstrip("/")
 
@@ -52,7 +68,23 @@ class ListenerSettings(Section):
     """By default the archive's `called_ae`."""
 
 
+class OAuthSettings(Section):
+    """The client credentials with which a DICOMweb token is got and renewed."""
+
+    token_url: Annotated[str, AfterValidator(_token_url)]
+    client_id: str = Field(min_length=1)
+    client_secret: SecretStr
+    scope: str = ""
+    resource: str = ""
+    audience: str = ""
+    secret_in_body: bool = False
+    """Send the credentials as form fields, for a service that does not take them by basic authentication."""
+    tls: TlsSettings = TlsSettings()
+
+
 class PacsSettings(Section):
+    """Where photographs come from, and where results go."""
+
     protocol: Literal["c-get", "c-move", "dicomweb", "folder"] = "c-get"
 
     host: str = ""
@@ -65,6 +97,9 @@ class PacsSettings(Section):
     username: str | None = Field(None, pattern=r"^[^:]+$")
     password: SecretStr | None = None
     token: SecretStr | None = None
+    token_command: tuple[str, ...] = ()
+    """A program and its arguments. It prints a token."""
+    oauth: OAuthSettings | None = None
     allow_plain_credentials: bool = False
 
     folder: Path | None = None
@@ -78,8 +113,10 @@ class PacsSettings(Section):
     """The longest that one request may take, however busy the archive seems."""
     max_object_mb: int = Field(256, ge=1)
     max_associations: int = Field(2, ge=1)
-    undated_search_limit: int = Field(5000, ge=0)
+    undated_search_limit: int = Field(100_000, ge=0)
     """How many studies may be listed in search of those without a date. Zero switches that search off."""
+    nightly_list_limit: int = Field(1000, ge=1)
+    """An archive with more studies is not listed whole by every run, but in slices of about this many."""
 
     @property
     def parallel_retrieves(self) -> int:
@@ -89,6 +126,10 @@ class PacsSettings(Section):
         C-MOVE allows one. Finding and sending do not use the port.
         """
         return 1 if self.protocol == "c-move" else self.max_associations
+
+    @property
+    def is_folder(self) -> bool:
+        return self.protocol == "folder"
 
     @property
     def max_object_bytes(self) -> int:
@@ -111,18 +152,15 @@ class PacsSettings(Section):
     def _credentials_are_safe(self) -> Self:
         if (self.username is None) != (self.password is None):
             raise ValueError("Give both username and password.")
-        if self.token is None and self.username is None:
-            return self
-        if self.protocol != "dicomweb":
-            raise ValueError('username, password and token need protocol = "dicomweb".')
-        if self.token is not None:
-            if self.username:
-                raise ValueError("Give a token or a username, not both.")
-            token = self.token.get_secret_value()
-            if not (token and token.isascii() and token.isprintable()):
-                raise ValueError("A token is one line of ASCII.")
-        url = urlsplit(self.url)
-        if url.scheme == "http" and url.hostname not in _LOOPBACK and not self.allow_plain_credentials:
+        given = [key for key in ("username", "token", "token_command", "oauth") if getattr(self, key) not in (None, ())]
+        if given and self.protocol != "dicomweb":
+            raise ValueError(f'{given[0]} needs protocol = "dicomweb".')
+        if len(given) > 1:
+            raise ValueError(f"Give {given[0]} or {given[1]}, not both.")
+        if self.token is not None and not is_token(self.token.get_secret_value()):
+            raise ValueError("A token is one line of ASCII.")
+        urls = [self.url, *([self.oauth.token_url] if self.oauth else [])]
+        if given and any(map(_is_unencrypted, urls)) and not self.allow_plain_credentials:
             raise ValueError("Over http, credentials travel unencrypted. Use https, or set allow_plain_credentials.")
         return self
 

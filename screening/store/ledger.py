@@ -1,11 +1,12 @@
 """Every instance that the archive listed, and what became of it."""
 
+from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from datetime import date, datetime
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Select, bindparam, delete, func, insert, select, union, update
+from sqlalchemy import ColumnElement, Connection, Select, bindparam, delete, func, insert, select, true, union, update
 
 from screening.outcome.assess import UNFINISHED
 from screening.results import Eye, Identity
@@ -74,23 +75,26 @@ class Header:
     pixel_digest: str | None = None
 
 
-def known_instances(connection: Connection, study_uids: Collection[str]) -> set[tuple[str, str]]:
-    """Pairs of study and instance UID."""
-    query = select(studies.c.study_uid, instances.c.instance_uid).join_from(studies, instances)
-    query = query.where(studies.c.study_uid.in_(study_uids), instances.c.state != InstanceState.WITHDRAWN)
-    return {(row.study_uid, row.instance_uid) for row in connection.execute(query)}
+def known_instances(connection: Connection, study_uids: Collection[str]) -> dict[str, list[tuple[str, str]]]:
+    """The series and instance UIDs of each study's instances, apart from the withdrawn ones."""
+    query = select(studies.c.study_uid, *instances.c["series_uid", "instance_uid"]).join_from(studies, instances)
+    query = query.where(studies.c.study_uid.in_([*study_uids]), instances.c.state != InstanceState.WITHDRAWN)
+    known = defaultdict(list)
+    for study_uid, series_uid, instance_uid in connection.execute(query):
+        known[study_uid].append((series_uid, instance_uid))
+    return known
 
 
 def add_instances(
     connection: Connection, study_uid: str, study_date: date | None, found: Sequence[Mapping[str, str]]
-) -> None:
-    """Record instances that `known_instances` lacks. Each has an instance_uid, series_uid and sop_class_uid."""
+) -> int:
+    """Record new instances, and return the study's id. Each has an instance_uid, series_uid and sop_class_uid."""
     rows = {row["instance_uid"]: row for row in found}
     study_id = connection.scalar(select(studies.c.id).where(studies.c.study_uid == study_uid))
     if study_id is None:
         new = {"study_uid": study_uid, "study_date": study_date, "outcome": UNFINISHED.outcome}
         reasons = [asdict(reason) for reason in UNFINISHED.reasons]
-        study_id = connection.scalar(insert(studies).returning(studies.c.id), {**new, "reasons": reasons})
+        study_id = connection.execute(insert(studies).returning(studies.c.id), {**new, "reasons": reasons}).scalar_one()
     else:
         returned = update(instances).where(instances.c.study_id == study_id, instances.c.instance_uid.in_(rows))
         returned = returned.values(state=InstanceState.PENDING, prior_state=None)
@@ -101,6 +105,7 @@ def add_instances(
         columns = ("instance_uid", "series_uid", "sop_class_uid")
         values = [{"study_id": study_id, **{name: row[name] for name in columns}} for row in rows.values()]
         connection.execute(insert(instances), values)
+    return study_id
 
 
 def due_studies(connection: Connection, kinds: Collection[str]) -> list[tuple[int, int]]:
@@ -118,11 +123,6 @@ def due_studies(connection: Connection, kinds: Collection[str]) -> list[tuple[in
     query = select(studies.c.id, waiting.scalar_subquery()).where(studies.c.id.in_(due))
     order = (studies.c.troubled_at.nulls_first(), studies.c.study_date.desc().nulls_first(), studies.c.id)
     return [(study_id, count) for study_id, count in connection.execute(query.order_by(*order))]
-
-
-def newest_instance(connection: Connection) -> int:
-    """An id that grows with each instance that is added."""
-    return connection.scalar(select(func.max(instances.c.id))) or 0
 
 
 def waiting_instances(connection: Connection, study_ids: Collection[int]) -> list[WaitingInstance]:
@@ -182,7 +182,7 @@ def charge_try(connection: Connection, instance_id: int, cause: str, max_tries: 
     """Count a worker's death against an instance. True if that sets it aside."""
     this = update(instances).where(instances.c.id == instance_id, instances.c.state.in_(WAITING))
     row = connection.execute(this.values(tries=instances.c.tries + 1).returning(*instances.c["tries", "study_id"]))
-    tries, study_id = row.first() or (0, None)
+    tries, study_id = row.first() or (0, 0)
     if tries < max_tries:
         return False
     failure = f"Set aside after {tries} tries. {cause}"
@@ -230,15 +230,15 @@ def doubt_identities(connection: Connection, chosen: ColumnElement[bool]) -> Non
     requeue(connection, chosen, failed_only=True)
 
 
-def withdraw_unlisted(connection: Connection, study_uid: str, listed: Collection[str]) -> None:
+def withdraw(connection: Connection, study_uid: str, instance_uids: Collection[str] | None = None) -> None:
     """Stop counting the instances that the archive has taken out of a study. Their results stay in the tables.
 
-    If nothing is `listed`, the whole study is withdrawn. `add_instances` brings any of them back.
+    Without `instance_uids`, the whole study is withdrawn. `add_instances` brings any of them back.
     """
     this = studies.c.study_uid == study_uid
     gone = update(instances).where(
         instances.c.study_id.in_(_ids(this)),
-        instances.c.instance_uid.not_in(listed),
+        true() if instance_uids is None else instances.c.instance_uid.in_(instance_uids),
         instances.c.state != InstanceState.WITHDRAWN,
     )
     withdrawn = gone.values(state=InstanceState.WITHDRAWN, prior_state=None, failure=None, failing_since=None)
@@ -248,8 +248,12 @@ def withdraw_unlisted(connection: Connection, study_uid: str, listed: Collection
 
 
 def chosen_studies(connection: Connection, chosen: ColumnElement[bool]) -> dict[str, date | None]:
-    """UIDs and dates."""
+    """The dates of the chosen studies, by UID."""
     return dict(connection.execute(select(studies.c.study_uid, studies.c.study_date).where(chosen)).all())
+
+
+def study_ids(connection: Connection, chosen: ColumnElement[bool]) -> Sequence[int]:
+    return connection.scalars(_ids(chosen)).all()
 
 
 def _ids(chosen: ColumnElement[bool]) -> Select[Any]:

@@ -1,5 +1,6 @@
 """Counts for people and for monitoring. Each is answered from an index, however large the tables are."""
 
+from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
@@ -8,6 +9,7 @@ from typing import Any
 from sqlalchemy import Connection, Select, case, func, select
 
 from screening.results import Outcome, StudyOutcome
+from screening.store.listings import count_left_out
 from screening.store.photographs import CURRENT
 from screening.store.tables import (
     FAILED,
@@ -25,10 +27,15 @@ from screening.store.tables import (
 
 GRACE = timedelta(days=3)
 """For this long, an instance that the archive does not hand over fails each run. After that it is only listed."""
+_LEFT_OUT = ~(
+    select(reports.c.id).where(reports.c.study_id == studies.c.id).exists() | studies.c.undrawn | studies.c.trial
+)
 
 
 @dataclass(frozen=True)
 class Backlog:
+    """What is waiting or has failed, over all runs."""
+
     waiting: int
     """Instances that are still to be retrieved, other than the overdue ones."""
     overdue: int
@@ -110,17 +117,26 @@ def count_outcomes(connection: Connection, since: date) -> dict[str, int]:
 def count_holdings(connection: Connection, since: date, until: date) -> tuple[dict[str, int], dict[str, int]]:
     """The studies that the archive listed for these days, and their instances. Each is counted exactly once."""
     listed = studies.c.study_date.between(since, until) | studies.c.study_date.is_(None)
-    reported = select(reports.c.id).where(reports.c.study_id == studies.c.id).exists()
-    left_out = ~(reported | studies.c.undrawn | studies.c.trial)
-    fate = case((studies.c.due, "waiting"), (left_out, "left_out"), else_=studies.c.outcome)
+    fate = case((studies.c.due, "waiting"), (_LEFT_OUT, "left_out"), else_=studies.c.outcome)
     fates = select(fate.label("fate")).where(listed, ~studies.c.withdrawn).subquery()
     by_fate = _grouped(connection, select(fates.c.fate))
+    by_fate["left_out"] = by_fate.get("left_out", 0) + count_left_out(connection, since).total()
     states = _grouped(connection, select(instances.c.state).join(studies).where(listed))
     groups = {"done": (InstanceState.DONE, InstanceState.STALE), "failed": FAILED, "waiting": (InstanceState.PENDING,)}
     return (
         {name: by_fate.get(name, 0) for name in (*StudyOutcome, "left_out", "waiting")},
         {name: sum(states.get(state, 0) for state in group) for name, group in groups.items()},
     )
+
+
+def count_skipped_studies(connection: Connection, since: date) -> Counter[str]:
+    """The studies dated from that day on whose retrieved headers left them out, by the text of the reason."""
+    left_out = select(studies.c.id).where(
+        studies.c.study_date >= since, _LEFT_OUT, ~studies.c.due, ~studies.c.withdrawn
+    )
+    query = select(instances.c.study_id, photographs.c.reasons).join(photographs, CURRENT)
+    rows = connection.execute(query.where(instances.c.study_id.in_(left_out), photographs.c.outcome == Outcome.SKIPPED))
+    return Counter({study_id: reasons[0]["text"] for study_id, reasons in rows}.values())
 
 
 def list_troubles(connection: Connection, kinds: Collection[str], limit: int) -> list[Trouble]:
@@ -136,7 +152,7 @@ def list_troubles(connection: Connection, kinds: Collection[str], limit: int) ->
     troubles += [Trouble(*row) for row in connection.execute(query.order_by(outbox.c.id.desc()).limit(limit))]
 
     mixed = select(studies.c.study_uid).where(studies.c.mixed.is_(True)).order_by(studies.c.id.desc()).limit(limit)
-    cause = "Its images name different patients. Correct it in the archive, then use `run --refresh --study`."
+    cause = "Its images name different patients. Correct it in the archive; the next run follows."
     return troubles + [Trouble("mixed", uid, None, cause) for uid in connection.scalars(mixed)]
 
 

@@ -58,8 +58,8 @@ def test_a_night_with_nothing_new_never_loads_torch(site):
     ended = subprocess.run([program, "run"], cwd=site.folder, env=environment, capture_output=True, text=True)
     imported = [line.rpartition("|")[2].strip() for line in ended.stderr.splitlines()]
     assert ended.returncode == 0 and "Nothing new" in ended.stdout
-    # Once in the run and once in its worker.
-    assert imported.count("screening.nightly.discovery") == 2 and "torch" not in imported
+    # Once, as no worker is started.
+    assert imported.count("screening.nightly.batch") == 1 and "torch" not in imported
 
 
 def test_doctor_tries_the_model_and_fails_without_an_archive(tmp_path, command):

@@ -79,20 +79,6 @@ def test_a_clear_study_stops_being_clear_as_soon_as_a_late_image_is_listed(site)
     assert site.filed_outcomes == ["no_referral"]
 
 
-def test_late_studies_are_found_by_the_overlap_and_by_the_weekly_sweep(site):
-    too_old = site.add(day=days_ago(61))
-    site.run(since=days_ago(60))
-    overlap, sweep = site.add(day=days_ago(7)), site.add(day=days_ago(40))
-    site.run()
-    assert set(site.outcomes()) == {overlap.study_uid}
-
-    site.execute(update(tables.site).values(swept=days_ago(7)))
-    site.run()
-    assert set(site.outcomes()) == {overlap.study_uid, sweep.study_uid}
-    site.run(since=too_old.study_date, until=too_old.study_date)
-    assert too_old.study_uid in site.outcomes()
-
-
 def test_a_refusing_archive_is_a_failure_and_moves_no_mark(site):
     site.add()
     site.pacs.on_find = answer(0x0124)

@@ -9,6 +9,7 @@ from PIL import Image
 from pydicom import dcmread, uid
 
 from screening.demo.wrap import wrap_photograph
+from screening.errors import ArchiveError
 from screening.pacs.archive import InstanceRef
 from screening.pacs.connect import open_archive
 from screening.results import Eye, Identity
@@ -78,10 +79,24 @@ def check(pacs):
         opened.check()
 
 
+def surveyed(survey, days=WEEK):
+    """The studies of these days, or without a date, that have instances to retrieve."""
+    listed = {**survey.studies(None).studies, **(dated := survey.studies(days)).studies}
+    wanted = [study for study in listed.values() if days[0] <= (study.study_date or days[0]) <= days[1]]
+    yield from (study for study in survey.contents(wanted) if study.instances)
+    if dated.gap:
+        raise ArchiveError(dated.gap)
+
+
+def found_in(opened, days=WEEK):
+    with opened.survey() as survey:
+        return list(surveyed(survey, days))
+
+
 def found(pacs, days=WEEK, **select):
     """The instances' UIDs, with any repeats."""
     with archive(pacs, **select) as opened:
-        return sorted(instance.instance_uid for study in opened.find(*days) for instance in study.instances)
+        return sorted(instance.instance_uid for study in found_in(opened, days) for instance in study.instances)
 
 
 def retrieved(pacs, datasets):

@@ -10,9 +10,9 @@ from pydicom import uid
 from pynetdicom import AE, build_context
 
 from screening.errors import ArchiveError, UsageError
-from screening.pacs.dimse import archive as dimse
 from screening.pacs.dimse.listener import Listener
 from screening.pacs.faults import ObjectRefusedError
+from screening.pacs.search import splitting
 from screening.settings.tls import tls_context
 from tests.pacs import studies
 from tests.pacs.studies import PIXELS, assert_as_stored, check, found, photograph, result, retrieved, send, uids
@@ -32,7 +32,7 @@ def test_a_cap_is_overcome_however_the_answer_ends(status):
 
 
 def test_an_answer_without_end_is_cut_off_and_split(monkeypatch):
-    monkeypatch.setattr(dimse, "MAX_ROWS", 5)
+    monkeypatch.setattr(splitting, "MAX_ROWS", 5)
     with ScriptedPacs(STUDIES) as pacs:
         assert found(pacs.settings_for("c-get", undated_search_limit=0), modalities=["OP"]) == uids(STUDIES)
 
@@ -47,14 +47,17 @@ def test_a_failed_query_is_no_quiet_night(ask, script, message):
         ask(pacs.settings)
 
 
-def test_queries_are_hierarchical_with_dicom_dates_and_ask_for_no_name():
-    with ScriptedPacs(SERIES) as pacs:
-        found(pacs.settings)
+@pytest.mark.parametrize("refusal", [abort, answer(0xA900), answer(0x0000)])
+def test_an_archive_that_takes_only_hierarchical_queries_is_descended_into(refusal):
+    def strict(pacs, event):
+        query = event.identifier
+        return refusal(pacs, event) if query.QueryRetrieveLevel == "IMAGE" and not query.SeriesInstanceUID else None
+
+    with ScriptedPacs(SERIES, on_find=strict) as pacs:
+        assert found(pacs.settings) == uids(SERIES)
     studies_asked = [query for query in pacs.queries if query.QueryRetrieveLevel == "STUDY"]
     assert {query.StudyDate for query in studies_asked} == {"", "20260307-20260313"}
     assert not any("Modality" in query for query in studies_asked)
-    assert not any("PatientName" in query for query in pacs.queries)
-    assert pacs.queries[-1].SeriesInstanceUID == SERIES[0].SeriesInstanceUID
 
 
 @pytest.mark.parametrize("script", [stall, stall_inside_a_pdu, trickle])

@@ -22,7 +22,7 @@ def folder_of(path, datasets, **changes):
 def test_files_are_selected_as_on_a_pacs_and_read_byte_for_byte(tmp_path):
     deflated = photograph(4, picture=PIXELS)
     deflated.file_meta.TransferSyntaxUID = uid.DeflatedExplicitVRLittleEndian
-    past_midnight = [photograph(1, 1, day=WEEK[1]), photograph(1, 2, day=WEEK[1] + timedelta(1))]
+    past_midnight = [photograph(1, 1, day=WEEK[0] - timedelta(1)), photograph(1, 2, day=WEEK[0])]
     wanted = [*past_midnight, photograph(2, day=None), deflated]
     others = [result(), photograph(5, PatientBirthDate="20200101"), photograph(6, day=WEEK[0] - timedelta(1))]
     pacs = folder_of(tmp_path, [*wanted, *others, wanted[0]])
@@ -66,7 +66,7 @@ def test_a_damaged_file_fails_as_an_instance_of_its_study(tmp_path, damage):
             data = file_bytes(photograph(study, number))
             (tmp_path / f"{study}-{number}.dcm").write_bytes(damage(data) if (study, number) == (2, 2) else data)
     with studies.archive(PacsSettings(protocol="folder", folder=tmp_path)) as archive:
-        answers = archive.retrieve([ref for study in archive.find(*WEEK) for ref in study.instances])
+        answers = archive.retrieve([ref for study in studies.found_in(archive) for ref in study.instances])
         ((study_uid, failure),) = [(answer.ref.study_uid, answer.failure) for answer in answers if answer.failure]
     assert (study_uid, "damaged header" in failure) == ("2.25.2", True)
 
@@ -81,7 +81,7 @@ def test_gone_and_large_files_fail_alone(tmp_path):
 
 def test_a_reused_file_name_never_gives_another_patients_photograph(tmp_path):
     with studies.archive(folder_of(tmp_path, [photograph(1)])) as archive:
-        (study,) = archive.find(*WEEK)
+        (study,) = studies.found_in(archive)
         folder_of(tmp_path, [photograph(2)])
         (answer,) = archive.retrieve(study.instances)
     assert answer.data is None
@@ -95,7 +95,7 @@ def test_a_missing_folder_is_no_quiet_night(tmp_path, ask):
 
 def test_a_folder_that_vanishes_is_not_blamed_on_the_instances(tmp_path):
     with studies.archive(folder_of(tmp_path / "share", [photograph()])) as archive:
-        (study,) = archive.find(*WEEK)
+        (study,) = studies.found_in(archive)
         shutil.rmtree(tmp_path / "share")
         with pytest.raises(ArchiveError, match="mounted"):
             list(archive.retrieve(study.instances))

@@ -22,7 +22,7 @@ MANUAL = (Path(__file__).parents[2] / "docs" / "archives.md").read_text()
         ({**DIMSE, "url": WEB["url"]}, 'needs protocol = "dicomweb"'),
         ({**DIMSE, "calling_ae": "SEVENTEEN_LETTERS"}, "1 to 16"),
         ({**DIMSE, "called_ae": "A\\B"}, "backslash"),
-        ({**DIMSE, "token": "hunter2"}, 'need protocol = "dicomweb"'),
+        ({**DIMSE, "token": "hunter2"}, 'needs protocol = "dicomweb"'),
         ({**DIMSE, "timeout_s": 0}, "greater than 0"),
         ({**DIMSE, "protocol": "c-move", "tls": {}}, "TLS server"),
         ({**DIMSE, "tls": {"verify": False}}, "Extra inputs"),

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 from screening.errors import ArchiveError
 from screening.pacs.faults import ObjectRefusedError
+from screening.pacs.search.rows import Query
 from screening.pacs.web import multipart
 from screening.pacs.web.archive import WebArchive
 from screening.settings.pacs import SelectSettings
@@ -124,14 +125,14 @@ def test_no_content_is_a_quiet_night():
 )
 def test_a_warning_of_more_results_is_heard(warning, cut):
     with always(200, {"Warning": warning}, []) as server:
-        assert bool(WebArchive(server.settings(), SelectSettings()).search("STUDY", {}).cut) == cut
+        assert bool(WebArchive(server.settings(), SelectSettings()).search(Query("STUDY", {})).cut) == cut
 
 
 def test_text_stays_text_in_a_query_and_a_path():
     with always(*NOTHING) as server:
         archive = WebArchive(server.settings(), SelectSettings())
-        archive.search("STUDY", {"PatientID": "*a&limit=1 #+"})
-        assert archive.search("SERIES", {"StudyInstanceUID": "../../tools"}).cut
+        archive.search(Query("STUDY", {"PatientID": "*a&limit=1 #+"}))
+        assert archive.search(Query("SERIES", {"StudyInstanceUID": "../../tools"})).cut
     (request,) = server.requests
     assert parse_qs(urlsplit(request.path).query)["PatientID"] == ["*a&limit=1 #+"]
 
@@ -209,6 +210,9 @@ def test_stow_sends_the_same_bytes_and_accepts_a_confirmation(status, body):
     ],
 )
 def test_stow_without_a_confirmation_fails(status, body, refusal):
-    with always(status, {}, body) as server, pytest.raises(ArchiveError) as caught:
+    def script(request):
+        return NOTHING if request.command == "GET" and refusal else (status, {}, body)
+
+    with ScriptedWeb(script) as server, pytest.raises(ArchiveError) as caught:
         send(server.settings(), DATA)
     assert isinstance(caught.value, ObjectRefusedError) == refusal

@@ -18,7 +18,7 @@ from distributed import Client, KilledWorker, Security
 from screening.errors import ScreeningError
 from screening.nightly.access import RunContext
 from screening.nightly.cluster.address import check_scheduler
-from screening.nightly.cluster.worker import Crew, Errand, carry_out, edition, report_for_duty
+from screening.nightly.cluster.worker import RunWorkers, Task, check_admission, code_version, run_task
 from screening.runtime.logs import describe_unexpected
 from screening.runtime.workers import WorkerLostError
 from screening.store.database import Database
@@ -45,7 +45,7 @@ def join_cluster(address: str, database: Database, context: RunContext) -> Itera
     security = Security(address.startswith("tls:"), **{key: path and str(path) for key, path in files.items()})
     with _plain_errors(address):
         client = Client(address, security=security, timeout=rules.timeout_s, set_as_default=False)
-    crew = "screening-" + hashlib.sha256(f"{socket.gethostname()}:{settings.data_dir}".encode()).hexdigest()[:12]
+    plugin = "screening-" + hashlib.sha256(f"{socket.gethostname()}:{settings.data_dir}".encode()).hexdigest()[:12]
 
     def ask(request: Callable[..., Any], *arguments: Any) -> Any:
         with _plain_errors(address):
@@ -54,16 +54,16 @@ def join_cluster(address: str, database: Database, context: RunContext) -> Itera
     try:
         check_scheduler(ask(client.scheduler.identity)["address"])
         threads = _wait_for_workers(client, address, rules.timeout_s)
-        ask(client.register_plugin, Crew(settings.run.stall_timeout_s, settings.monitoring.log_format), crew)
-        with _Cluster(client, address, crew, run.started_at, sum(threads.values())) as cluster:
-            for admission in [cluster.submit_to(worker, report_for_duty, context) for worker in threads]:
+        ask(client.register_plugin, RunWorkers(settings.run.stall_timeout_s, settings.monitoring.log_format), plugin)
+        with _Cluster(client, address, plugin, run.started_at, sum(threads.values())) as cluster:
+            for admission in [cluster.submit_to(worker, check_admission, context) for worker in threads]:
                 admission.result()
             fields = {"workers": len(threads), "threads": sum(threads.values())}
             logger.info("The cluster is ready.", extra={"fields": fields})
             yield cluster, sum(threads.values())
     finally:
         with suppress(ClusterError):
-            ask(client.unregister_worker_plugin, crew)
+            ask(client.unregister_worker_plugin, plugin)
         with suppress(OSError):
             client.close(rules.timeout_s)
 
@@ -71,9 +71,9 @@ def join_cluster(address: str, database: Database, context: RunContext) -> Itera
 class _Cluster(Executor):
     """Takes functions whose first argument is the context. Dask hands a lost worker's task to another."""
 
-    def __init__(self, client: Client, address: str, crew: str, run_started: datetime, size: int) -> None:
-        self._client, self._address, self._crew, self._run_started = client, address, crew, run_started
-        self._edition = edition()
+    def __init__(self, client: Client, address: str, plugin: str, run_started: datetime, size: int) -> None:
+        self._client, self._address, self._plugin, self._run_started = client, address, plugin, run_started
+        self._code_version = code_version()
         self._threads = ThreadPoolExecutor(size)
         self._closed = threading.Event()
 
@@ -83,20 +83,20 @@ class _Cluster(Executor):
     def submit_to(
         self, worker: str | None, function: Callable[..., Any], context: RunContext, *arguments: Any
     ) -> Future[Any]:
-        errand = Errand(self._crew, self._edition, pickle.dumps((function, context, self._run_started, arguments)))
+        task = Task(self._plugin, self._code_version, pickle.dumps((function, context, self._run_started, arguments)))
         key = f"{function.__name__}-{uuid.uuid4().hex}"
-        return self._threads.submit(self._call, errand, key, worker, context.settings.cluster.timeout_s)
+        return self._threads.submit(self._call, task, key, worker, context.settings.cluster.timeout_s)
 
     def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
         self._closed.set()
         self._threads.shutdown(cancel_futures=True)
 
-    def _call(self, errand: Errand, key: str, worker: str | None, timeout: float) -> Any:
+    def _call(self, task: Task, key: str, worker: str | None, timeout: float) -> Any:
         with _plain_errors(self._address):
-            task = self._client.submit(carry_out, errand, key=key, workers=worker, allow_other_workers=bool(worker))
+            future = self._client.submit(run_task, task, key=key, workers=worker, allow_other_workers=bool(worker))
             while not self._closed.is_set():
                 try:
-                    result, error = task.result(_POLL_SECONDS)
+                    result, error = future.result(_POLL_SECONDS)
                 except TimeoutError:
                     # Dask would wait for ever.
                     _wait_for_workers(self._client, self._address, timeout)

@@ -28,7 +28,7 @@ _OWN_TABLES = ("model", "database", "pacs", "report")
 """Those that a worker's environment may change, as they hold paths and secrets. The rules are the site's alone."""
 
 
-def edition() -> str:
+def code_version() -> str:
     """The version, and a digest of the code, which tells two checkouts of one version apart."""
     digest = hashlib.sha256()
     for file in sorted(Path(screening.__file__).parent.rglob("*.py")):
@@ -36,7 +36,7 @@ def edition() -> str:
     return f"{metadata.version('screening')} ({digest.hexdigest()[:8]})"
 
 
-class Crew(WorkerPlugin):
+class RunWorkers(WorkerPlugin):
     """One run's processes on a worker. The site's next run replaces them, should this one be killed."""
 
     def __init__(self, stall_seconds: float, log_format: str) -> None:
@@ -45,7 +45,7 @@ class Crew(WorkerPlugin):
     def setup(self, worker: Worker) -> None:
         # Python lets a daemon, which a nanny's worker is, start no processes, lest they outlive it. Ours do not.
         multiprocessing.current_process().daemon = False
-        self.edition = edition()
+        self.code_version = code_version()
         self.pool = WorkerPool(worker.state.nthreads, *self._options)
 
     def teardown(self, worker: Worker) -> None:
@@ -53,23 +53,25 @@ class Crew(WorkerPlugin):
 
 
 @dataclass(frozen=True, repr=False)
-class Errand:
+class Task:
     """One call. Dask logs the arguments of tasks, and the settings in this one hold secrets, so it shows nothing."""
 
-    crew: str
-    edition: str
+    plugin: str
+    code_version: str
     call: bytes
     """A pickle, which another version may be unable to open."""
 
 
-def carry_out(errand: Errand) -> tuple[Any, ScreeningError | None]:
+def run_task(task: Task) -> tuple[Any, ScreeningError | None]:
     """The result or the error. None is raised, since Dask would log a message that may quote a header."""
     worker = get_worker()
     try:
-        crew: Any = worker.plugins[errand.crew]
-        if crew.edition != errand.edition:
-            raise UsageError(f"It has screening {crew.edition}, not {errand.edition}. Install the same everywhere.")
-        return crew.pool.submit(_open, errand.call).result(), None
+        plugin: Any = worker.plugins[task.plugin]
+        if plugin.code_version != task.code_version:
+            raise UsageError(
+                f"It has screening {plugin.code_version}, not {task.code_version}. Install the same everywhere."
+            )
+        return plugin.pool.submit(_open, task.call).result(), None
     except UsageError as error:
         return None, UsageError(f"The worker at {worker.address} is refused. {error}")
     except ScreeningError as error:
@@ -111,5 +113,5 @@ def _admit(context: "RunContext", run_started: datetime) -> "RunContext":
     return replace(context, settings=settings)
 
 
-def report_for_duty(context: "RunContext") -> None:
+def check_admission(context: "RunContext") -> None:
     """A task for which being admitted is all there is to do."""

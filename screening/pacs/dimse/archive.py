@@ -28,8 +28,9 @@ from screening.pacs.dimse.association import Link, Proposal
 from screening.pacs.dimse.listener import Listener
 from screening.pacs.faults import BrokenRequestError, ObjectRefusedError, StalledError
 from screening.pacs.queried import QueriedArchive
-from screening.pacs.retrieval import keys_of, too_large
-from screening.pacs.search.rows import MAX_ROWS, RETURN_KEYS, UID_KEYS, Answer, Level, Row, row_of
+from screening.pacs.retrieval import too_large
+from screening.pacs.search.rows import UID_KEYS, Answer, Level, Query, Row, row_of
+from screening.pacs.search.survey import ref_keys
 from screening.settings.pacs import PacsSettings, SelectSettings
 
 _PLAIN = classes.PLAIN_SYNTAXES
@@ -51,7 +52,7 @@ _FOR_COMPANION_GET = Proposal(
 
 
 class DimseArchive(QueriedArchive):
-    """Holds at most one association of its own, and none between calls unless `send` is told of more."""
+    """An archive with at most one association, and none between calls unless `send` is told of more."""
 
     batch = 8
 
@@ -102,9 +103,9 @@ class DimseArchive(QueriedArchive):
         if listener:
             listener.stop()
 
-    def search(self, level: Level, keys: Row) -> Answer:
+    def search(self, query: Query) -> Answer:
         association = self._open(self._link.proposal_with(FIND) or _FOR_FIND, FIND, "C-FIND")
-        identifier = _identifier(level, {**dict.fromkeys(RETURN_KEYS[level], ""), **keys})
+        identifier = _identifier(query.level, {**dict.fromkeys(query.return_keys, ""), **query.keys})
         rows: list[Row] = []
         status = None
         with self._link.request("C-FIND"):
@@ -116,10 +117,10 @@ class DimseArchive(QueriedArchive):
                     raise ArchiveError(
                         f"{self._link.name} sent a match that cannot be read. Ask its administrator to look into it."
                     )
-                rows.append(row_of(match, RETURN_KEYS[level]))
-                if len(rows) == MAX_ROWS:
+                rows.append(row_of(match, query.return_keys))
+                if len(rows) == query.most:
                     self._link.close(abort=True)
-                    return Answer(tuple(rows), f"more than {MAX_ROWS} matches")
+                    return Answer(tuple(rows), f"more than {query.most} matches")
         if status is None:
             raise self._link.lost("C-FIND")
         if status == statuses.NOT_AUTHORISED:
@@ -152,7 +153,7 @@ class DimseArchive(QueriedArchive):
 
     def _request(self, association: Association, arrivals: Arrivals, level: Level = "IMAGE") -> int | None:
         """Ask for the missing instances, or for their series or study. Returns the final status, if one came."""
-        keys = {**keys_of(arrivals.refs[0]), "SOPInstanceUID": "\\".join(r.instance_uid for r in arrivals.missing)}
+        keys = {**ref_keys(arrivals.refs[0]), "SOPInstanceUID": "\\".join(r.instance_uid for r in arrivals.missing)}
         depth = list(UID_KEYS).index(level) + 1
         identifier = _identifier(level, dict(list(keys.items())[:depth]))
         self._arrivals, self._level = arrivals, level
@@ -177,8 +178,8 @@ class DimseArchive(QueriedArchive):
         if listener.was_visited and not self._delivers_late:
             return
         missing = arrivals.missing
-        series = {key: uid for key, uid in keys_of(arrivals.refs[0]).items() if key != "SOPInstanceUID"}
-        answer = self.search("IMAGE", series)
+        series = {key: uid for key, uid in ref_keys(arrivals.refs[0]).items() if key != "SOPInstanceUID"}
+        answer = self.search(Query("IMAGE", series))
         held = {row.get("SOPInstanceUID") for row in answer.rows}
         awaited = {ref for ref in missing if answer.cut or ref.instance_uid in held}
         settled = arrivals.mistaken if self._level == "IMAGE" else set()

@@ -113,7 +113,7 @@ class Listener:
 
 def _accept_as_proposed(event: Event) -> None:
     """Take any class, in the sender's order of syntaxes: it lists the stored one first, and would have to convert."""
-    wanted = defaultdict(list)
+    wanted: dict[str, list[str]] = defaultdict(list)
     for context in event.assoc.requestor.requested_contexts:
         wanted[str(context.abstract_syntax)] += [each for each in context.transfer_syntax if each in classes.SYNTAXES]
     contexts = [build_context(sop_class, syntaxes) for sop_class, syntaxes in wanted.items() if syntaxes]

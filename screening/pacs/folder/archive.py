@@ -3,24 +3,21 @@
 import logging
 import os
 from collections.abc import Iterator, Sequence
-from datetime import date
+from contextlib import contextmanager
 
 from screening.errors import ArchiveError
 from screening.files import write_file
 from screening.imaging.decode import header, read_dataset
-from screening.pacs.archive import FoundStudy, InstanceRef, Retrieved
-from screening.pacs.arrivals import AMBIGUOUS, Arrivals, visit_of
+from screening.pacs.archive import InstanceRef, Retrieved, StandIn, Survey
+from screening.pacs.arrivals import Arrivals, visit_of
 from screening.pacs.faults import ObjectRefusedError
-from screening.pacs.folder.index import FolderIndex
+from screening.pacs.folder.index import index_of
+from screening.pacs.folder.survey import FolderSurvey
 from screening.pacs.retrieval import GONE, too_large
-from screening.pacs.search.discovery import found_study, in_range
 from screening.pacs.search.rows import is_uid
-from screening.pacs.search.selection import may_be_selected
 from screening.settings.pacs import PacsSettings, SelectSettings
 
 logger = logging.getLogger(__name__)
-
-DAMAGED = "A file that seems to belong to this study has a damaged header. Export it again, or remove it."
 
 
 class FolderArchive:
@@ -31,7 +28,8 @@ class FolderArchive:
         self._folder = pacs.folder
         self._pacs = pacs
         self._select = select
-        self._index = FolderIndex(pacs.folder)
+        self._index = index_of(pacs.folder)
+        self._has_scanned = False
 
     def check(self) -> None:
         try:
@@ -42,21 +40,17 @@ class FolderArchive:
         if empty:
             logger.warning("The folder %s is empty. If it is a share, check that it is mounted.", self._folder)
 
-    def find(self, since: date, until: date) -> Iterator[FoundStudy]:
+    @contextmanager
+    def survey(self, longest: int = 0) -> Iterator[Survey]:
         self.check()
         unread = self._index.scan()
         if count := self._index.unplaced:
             logger.warning("DICOM files in %s that are damaged or lack their UIDs: %d.", self._folder, count)
-        for files in self._index.studies.values():
-            # All of a study or none: one that passes midnight must not be judged on one eye.
-            selected = [*{file.uids: file.row for file in files if may_be_selected(file.row, self._select)}.values()]
-            if any(in_range(row, since, until) for row in selected):
-                yield found_study(selected)
-        if unread:
-            raise self._unreadable(unread)
+        yield FolderSurvey(self._index, self._select, str(self._unreadable(unread)) if unread else None)
 
     def retrieve(self, refs: Sequence[InstanceRef]) -> Iterator[Retrieved]:
-        unread = None if all(map(self._is_indexed, refs)) else self._index.scan()
+        unread = None if self._has_scanned and all(map(self._is_indexed, refs)) else self._index.scan()
+        self._has_scanned = True
         if unread and not all(map(self._is_indexed, refs)):
             raise self._unreadable(unread)
         for ref in refs:
@@ -79,18 +73,18 @@ class FolderArchive:
 
     def _is_indexed(self, ref: InstanceRef) -> bool:
         files = self._index.holding(ref.uids)
-        return bool(files) and all(os.path.exists(file.path) for file in files)  # noqa: PTH110 - it must not raise
+        return bool(files or StandIn.of(ref)) and all(os.path.exists(file.path) for file in files)  # noqa: PTH110
 
     def _read(self, ref: InstanceRef) -> Retrieved:
+        if fault := StandIn.of(ref):
+            return Retrieved(ref, failure=fault.value)
         files = self._index.holding(ref.uids)
         if not files:
             return Retrieved(ref, failure=GONE)
         if len({visit_of(file.row) for file in files}) > 1:
-            return Retrieved(ref, failure=AMBIGUOUS)
+            return Retrieved(ref, failure=StandIn.AMBIGUOUS.value)
         # Of several copies, one may have been cut short.
         file = max(files, key=lambda file: (file.size, file.modified))
-        if file.remains is not None:
-            return Retrieved(ref, failure=DAMAGED)
         arrivals = Arrivals([ref])
         try:
             if file.path.stat().st_size > self._pacs.max_object_bytes:

@@ -5,13 +5,14 @@ import stat
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
-from hashlib import sha256
+from dataclasses import dataclass, replace
+from functools import lru_cache
 from pathlib import Path
+
+from pydicom.uid import UID
 
 from screening.errors import UnreadableImageError
 from screening.imaging.decode.dataset import is_dicom
-from screening.pacs.archive import STAND_IN
 from screening.pacs.headers import read_row
 from screening.pacs.search.rows import UID_KEYS, Row, is_uid
 
@@ -60,12 +61,12 @@ class FolderIndex:
             owners = _possible_owners(damaged, whole)
             self.unplaced += not owners
             for study_uid, owner in owners.items():
-                studies[study_uid].append(_stand_in(damaged, owner))
+                studies[study_uid].append(replace(damaged, row=_as_instance_of(damaged, owner)))
         self.studies = dict(studies)
         return next(iter(errors), None)
 
     def holding(self, uids: tuple[str, ...]) -> list[File]:
-        return [file for file in self.studies.get(uids[0], ()) if file.uids == uids]
+        return [file for file in self.studies.get(uids[0], ()) if file.uids == uids and file.remains is None]
 
     def _walk(self, errors: list[OSError]) -> Iterator[File]:
         for parent, _, names in os.walk(self._folder, onerror=errors.append):
@@ -98,6 +99,12 @@ class FolderIndex:
         return File(path, *stamp, row, None if is_whole else start)
 
 
+@lru_cache(maxsize=1)
+def index_of(folder: Path) -> FolderIndex:
+    """The process's one index, so that a watch does not read every header for every study."""
+    return FolderIndex(folder)
+
+
 def _possible_owners(damaged: File, whole: Sequence[File]) -> dict[str, File]:
     """A file of each study that a damaged file may belong to, by the best evidence that is left in it."""
     assert damaged.remains is not None
@@ -108,6 +115,13 @@ def _possible_owners(damaged: File, whole: Sequence[File]) -> dict[str, File]:
     visit = [key for key in ("PatientID", "StudyDate") if key in row]
     same_visit = [file for file in whole if "PatientID" in row and all(file.row.get(key) == row[key] for key in visit)]
     return {file.uids[0]: file for file in named or same_visit or _neighbours(damaged, whole)}
+
+
+def _as_instance_of(damaged: File, owner: File) -> Row:
+    """A damaged file is selected as its study's other files are. It may be a photograph unless it names its class."""
+    row = {key: value for key, value in owner.row.items() if key != "SOPClassUID"}
+    sop_class = damaged.row.get("SOPClassUID", "")
+    return {**row, "SOPClassUID": sop_class} if "SOPInstanceUID" in damaged.row and UID(sop_class).keyword else row
 
 
 def _names(remains: bytes, uid: str) -> bool:
@@ -127,10 +141,3 @@ def _neighbours(damaged: File, whole: Sequence[File]) -> list[File]:
         place = order.index(damaged)
         neighbours += [*order[max(place - 1, 0) : place], *order[place + 1 : place + 2]]
     return neighbours
-
-
-def _stand_in(damaged: File, owner: File) -> File:
-    """The damaged file as an instance of its owner's series, under a made-up UID."""
-    uid = STAND_IN + sha256(damaged.remains or b"").hexdigest()[:16]
-    row = {"SeriesInstanceUID": uid, **owner.row, "SOPInstanceUID": uid}
-    return File(damaged.path, damaged.size, damaged.modified, row, damaged.remains)

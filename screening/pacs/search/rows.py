@@ -1,7 +1,7 @@
 """Query answers and headers as plain text, so that every protocol is searched and selected alike."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Literal
 
@@ -14,16 +14,15 @@ Row = Mapping[str, str]
 Level = Literal["STUDY", "SERIES", "IMAGE"]
 
 UID_KEYS: dict[Level, str] = {"STUDY": "StudyInstanceUID", "SERIES": "SeriesInstanceUID", "IMAGE": "SOPInstanceUID"}
-# Names are never asked for: query answers mangle them, and identity comes from the retrieved object.
+PATIENT_KEYS = ("PatientID", "PatientName", "PatientBirthDate", "PatientSex", "AccessionNumber", "StudyDate")
+"""They only show that a study was corrected. Queries mangle names, so identity comes from the retrieved object."""
 RETURN_KEYS: dict[Level, tuple[str, ...]] = {
     "STUDY": (
         "StudyInstanceUID",
-        "StudyDate",
+        *PATIENT_KEYS,
         "StudyDescription",
-        "PatientID",
-        "PatientBirthDate",
-        "PatientAge",
         "NumberOfStudyRelatedSeries",
+        "NumberOfStudyRelatedInstances",
     ),
     "SERIES": (
         "SeriesInstanceUID",
@@ -36,17 +35,46 @@ RETURN_KEYS: dict[Level, tuple[str, ...]] = {
     ),
     "IMAGE": ("SOPInstanceUID", "SOPClassUID", "InstanceNumber"),
 }
-HEADER_KEYS = (*(key for keys in RETURN_KEYS.values() for key in keys), "StudyTime", "Manufacturer")
-MAX_ROWS = 20_000
-"""An answer is cut off here and treated as capped."""
+ALL_INSTANCE_KEYS = (
+    *UID_KEYS.values(),
+    "PatientID",
+    "SOPClassUID",
+    "Modality",
+    "SeriesDescription",
+    "StationName",
+    "InstitutionName",
+)
+"""What is asked of instances that are not listed by way of their series."""
+HEADER_KEYS = (*(key for keys in RETURN_KEYS.values() for key in keys), "PatientAge", "StudyTime", "Manufacturer")
+MAX_ROWS = 100_000
+SMALLEST_SILENT_CAP = 3
+
+
+@dataclass(frozen=True)
+class Query:
+    """One C-FIND or QIDO-RS search. Several values of a key are joined by backslashes."""
+
+    level: Level
+    keys: Row
+    returned: tuple[str, ...] = ()
+    """The keys to return, if not the level's usual ones."""
+    most: int = MAX_ROWS
+    """An answer is cut off at about this length, and treated as capped."""
+
+    @property
+    def return_keys(self) -> tuple[str, ...]:
+        return self.returned or RETURN_KEYS[self.level]
 
 
 @dataclass(frozen=True)
 class Answer:
-    """`cut` is what the archive said, if it said that these are not all the matches."""
+    """The matches of a query. `cut` is what the archive said, if it said that these are not all the matches."""
 
     rows: tuple[Row, ...]
     cut: str | None = None
+
+
+Search = Callable[[Query], Answer]
 
 
 def row_of(dataset: Dataset, keywords: Iterable[str] = HEADER_KEYS) -> Row:

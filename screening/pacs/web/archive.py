@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import cache
 from typing import Any
 from urllib.parse import quote, urlencode
 
@@ -14,10 +15,11 @@ from screening.pacs.arrivals import FOREIGN, Arrivals
 from screening.pacs.faults import BrokenRequestError, ObjectRefusedError
 from screening.pacs.queried import QueriedArchive
 from screening.pacs.retrieval import too_large
-from screening.pacs.search.rows import RETURN_KEYS, Answer, Level, Row, is_uid
+from screening.pacs.search.rows import Answer, Level, Query, Row, is_uid
 from screening.pacs.statuses import DUPLICATE
 from screening.pacs.web import multipart
 from screening.pacs.web.endpoint import Endpoint, Response
+from screening.pacs.web.paging import Pager
 from screening.settings.pacs import PacsSettings, SelectSettings
 
 _JSON = {"Accept": "application/dicom+json"}
@@ -31,33 +33,45 @@ _OBJECT_REFUSALS = (400, 409, 413, 415, 422)
 
 
 class WebArchive(QueriedArchive):
-    """Holds at most one connection. Instances are fetched one by one, and never parsed and written again."""
+    """An archive with at most one connection. Instances are fetched one by one, and kept byte for byte."""
 
     def __init__(self, pacs: PacsSettings, select: SelectSettings) -> None:
         super().__init__(pacs, select)
         self._endpoint = Endpoint(pacs)
+        self._pager = Pager()
         self._name = self._endpoint.name
 
     def close(self) -> None:
         self._endpoint.close()
 
-    def search(self, level: Level, keys: Row) -> Answer:
-        filters = dict(keys)
-        parents = [filters.pop(key) for key in ("StudyInstanceUID", "SeriesInstanceUID") if key in filters]
+    def search(self, query: Query) -> Answer:
+        filters = {key: value.replace("\\", ",") for key, value in query.keys.items()}
+        names = {"STUDY": (), "SERIES": ("StudyInstanceUID",), "IMAGE": ("StudyInstanceUID", "SeriesInstanceUID")}
+        parents = [filters.pop(key) for key in names[query.level]] if filters.keys() >= {*names[query.level]} else []
         if not all(map(is_uid, parents)):
             return Answer((), "a malformed UID")
-        query = urlencode(
-            [*filters.items(), ("includefield", ",".join(RETURN_KEYS[level]))], safe="*,", quote_via=quote
-        )
-        response = self._endpoint.request("QIDO-RS", f"{_path(parents)}/{_COLLECTIONS[level]}?{query}", _JSON)
-        if response.status == 204 or (response.status == 404 and parents):
+        filters["includefield"] = ",".join(query.return_keys)
+
+        def page(limit: int | None, offset: int) -> Answer | None:
+            paging = {key: value for key, value in (("limit", limit), ("offset", offset)) if value}
+            text = urlencode({**filters, **paging}, safe="*,", quote_via=quote)
+            response = self._endpoint.request("QIDO-RS", f"{_path(parents)}/{_COLLECTIONS[query.level]}?{text}", _JSON)
+            return None if response.status == 400 else self._answer(response, query, bool(parents))
+
+        return self._pager.read(page, query.most)
+
+    def _answer(self, response: Response, query: Query, has_parents: bool) -> Answer:
+        if response.status == 204 or (response.status == 404 and has_parents):
             return Answer(())
-        if response.status in (400, 413) or response.body is None:
-            return Answer((), "too large an answer" if response.body is None else f"HTTP {response.status}")
+        if response.body is None:
+            return Answer((), "too large an answer")
+        # Only the search for many studies' instances at once may be unknown to a working server.
+        if response.status == 413 or (response.status != 200 and query.returned):
+            return Answer((), f"HTTP {response.status}")
         if response.status != 200:
             raise ArchiveError(self._failed("QIDO-RS", response))
         try:
-            rows = tuple(_row(match, RETURN_KEYS[level]) for match in _matches(response.body))
+            rows = tuple(_row(match, query.return_keys) for match in _matches(response.body))
         except (ValueError, TypeError, AttributeError):
             raise ArchiveError(
                 f"{self._name} does not answer in DICOM JSON. Check that [pacs] url is the root of the service."
@@ -123,7 +137,12 @@ def _path(uids: Sequence[str]) -> str:
 
 
 def _values(item: Any, keyword: str) -> list[Any]:
-    return item.get(f"{Tag(keyword):08X}", {}).get("Value") or []
+    return item.get(_tag(keyword), {}).get("Value") or []
+
+
+@cache
+def _tag(keyword: str) -> str:
+    return f"{Tag(keyword):08X}"
 
 
 def _matches(body: bytes) -> list[Any]:
@@ -134,8 +153,12 @@ def _matches(body: bytes) -> list[Any]:
 
 
 def _row(match: Any, keywords: Sequence[str]) -> Row:
-    texts = {key: "\\".join(str(v).strip(" \0") for v in _values(match, key) if v is not None) for key in keywords}
+    texts = {key: "\\".join(_text(value) for value in _values(match, key) if value is not None) for key in keywords}
     return {key: text for key, text in texts.items() if text}
+
+
+def _text(value: Any) -> str:
+    return "=".join(map(str, value.values())) if isinstance(value, dict) else str(value).strip(" \0")
 
 
 def _outcome(response: Response) -> tuple[bool, list[int]]:

@@ -4,26 +4,35 @@ The connection pool is bound to that server and reads nothing from the environme
 redirect can carry credentials or photographs anywhere else.
 """
 
+import itertools
 import ssl
-import time
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
+from time import monotonic, sleep
 from typing import Any
 from urllib.parse import urlsplit
 
 import urllib3
-from urllib3.exceptions import ConnectTimeoutError, HTTPError, ReadTimeoutError, SSLError
+from urllib3.exceptions import ConnectTimeoutError, HTTPError, InvalidHeader, ReadTimeoutError, SSLError
 
 from screening.errors import ArchiveError
 from screening.pacs.faults import BrokenRequestError, stalled
+from screening.pacs.web.tokens import Tokens
 from screening.settings.pacs import PacsSettings
 from screening.settings.tls import TlsSettings, connection_advice, tls_context
 
 _CHUNK = 2**18
+_FIRST_WAIT_S = 0.25
+_RETRIES = {429: 8, 502: 3, 503: 3, 504: 3}
+"""How often a request is repeated, by its status, after waits that double. Quotas are usually by the minute."""
+_RETRIES_AS_TOLD = 20
 
 
 @dataclass(frozen=True)
 class Response:
+    """An HTTP response, read to its end."""
+
     status: int
     headers: Mapping[str, str]
     body: bytes | None
@@ -31,12 +40,15 @@ class Response:
 
 
 class Endpoint:
+    """The connection to the DICOMweb service."""
+
     def __init__(self, pacs: PacsSettings) -> None:
         self._pacs = pacs
         self._url = urlsplit(pacs.url)
         self.name = f"The DICOMweb service at {pacs.url}"
         # Left to itself, Orthanc would gzip every JPEG, at a tenth of the speed.
         self._headers = {"Accept-Encoding": "identity"}
+        self._tokens = Tokens(pacs) if pacs.oauth or pacs.token_command else None
         if pacs.token:
             self._headers["Authorization"] = f"Bearer {pacs.token.get_secret_value()}"
         elif pacs.password is not None:
@@ -52,8 +64,28 @@ class Endpoint:
         self._pool = urllib3.connection_from_url(pacs.url, **self._options)
 
     def request(self, service: str, path: str, headers: Mapping[str, str], body: bytes | None = None) -> Response:
-        """A GET, or a POST of `body`. The path may hold a patient ID, so no error repeats it."""
-        deadline = time.monotonic() + self._pacs.request_timeout_s
+        """Make a GET, or a POST of `body`. A busy server is waited for, and a token that it refuses is renewed."""
+        deadline = monotonic() + self._pacs.request_timeout_s
+        may_renew = True
+        for retries in itertools.count():
+            bearer = {"Authorization": f"Bearer {self._tokens.current()}"} if self._tokens else {}
+            response = self._exchange(service, path, {**headers, **bearer}, body, deadline)
+            if response.status == 401 and self._tokens and may_renew:
+                self._tokens.discard()
+                may_renew = False
+                continue
+            seconds = _wait_before_retry(response, retries)
+            if seconds is None or monotonic() + seconds > deadline:
+                break
+            sleep(seconds)
+            may_renew = True
+        self._check_access(response.status)
+        return response
+
+    def _exchange(
+        self, service: str, path: str, headers: Mapping[str, str], body: bytes | None, deadline: float
+    ) -> Response:
+        """The path may hold a patient ID, so no error repeats it."""
         try:
             with self._pool.urlopen(
                 "GET" if body is None else "POST",
@@ -63,7 +95,6 @@ class Endpoint:
                 redirect=False,
                 preload_content=False,
             ) as response:
-                self._check_access(response.status)
                 return Response(response.status, response.headers, self._read(response, deadline))
         except (ConnectTimeoutError, SSLError) as error:
             cause = error.__cause__ or next((arg for arg in error.args if isinstance(arg, ssl.SSLError)), None)
@@ -88,8 +119,8 @@ class Endpoint:
             )
         if status in (401, 407):
             raise ArchiveError(
-                f"{self.name} does not accept us (HTTP {status}). Check [pacs] username and password, or token, "
-                "which may have expired."
+                f"{self.name} does not accept us (HTTP {status}). Check [pacs] username and password, or the token. "
+                "One that expires needs [pacs.oauth] or token_command."
             )
 
     def _read(self, response: urllib3.BaseHTTPResponse, deadline: float) -> bytes | None:
@@ -98,6 +129,16 @@ class Endpoint:
             body += chunk
             if len(body) > self._pacs.max_object_bytes:
                 return None
-            if time.monotonic() > deadline:
+            if monotonic() > deadline:
                 raise TimeoutError
         return bytes(body)
+
+
+def _wait_before_retry(response: Response, retries: int) -> float | None:
+    """The seconds to wait, or None if the request is not to be repeated."""
+    if response.status not in _RETRIES:
+        return None
+    with suppress(InvalidHeader, KeyError):
+        told = urllib3.Retry().parse_retry_after(response.headers["Retry-After"])
+        return max(told, _FIRST_WAIT_S) if retries < _RETRIES_AS_TOLD else None
+    return _FIRST_WAIT_S * 2**retries if retries < _RETRIES[response.status] else None

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from screening.store.tables.access import logins, readers
+from screening.store.tables.archive import listings
 from screening.store.tables.base import metadata, now
 from screening.store.tables.diagnoses import diagnoses
 from screening.store.tables.ledger import (
@@ -37,6 +38,7 @@ __all__ = [
     "follow_ups",
     "headers",
     "instances",
+    "listings",
     "logins",
     "mails",
     "metadata",

@@ -17,6 +17,8 @@ from screening.store.tables.base import HeaderText, Moment, owner, table
 
 
 class InstanceState(StrEnum):
+    """What has become of an instance that the archive listed."""
+
     PENDING = "pending"
     STALE = "stale"
     """Analysed, but its identity is to be read from the archive again."""
@@ -35,12 +37,18 @@ WAITING = (InstanceState.PENDING, InstanceState.STALE)
 FAILED = (InstanceState.UNREADABLE, InstanceState.SET_ASIDE, InstanceState.LOST)
 
 
+# Its one row holds the site's key and the fields of `SearchWatermark`.
 site = table(
     "site",
     Column("salt", LargeBinary, nullable=False),
-    Column("start", Date),  # No run looks further back unless asked to.
-    Column("mark", Date),  # Discovery is complete up to this day.
+    Column("start", Date),
+    Column("mark", Date),
     Column("swept", Date),
+    Column("listed_whole", Date),
+    Column("slice_end", Date),
+    Column("undated_gap", Text),
+    Column("older_gap", Text),
+    Column("longest", Integer, nullable=False, server_default="0"),
 )
 
 runs = table(

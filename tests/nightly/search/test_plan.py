@@ -6,8 +6,10 @@ from hypothesis import strategies as st
 
 from screening.errors import UsageError
 from screening.nightly.dispatch import make_batches
-from screening.nightly.window import plan_window, stop_moment
+from screening.nightly.search.plan import plan_days, plan_rest
+from screening.nightly.stopping import stop_moment
 from screening.settings.job import RunSettings
+from screening.settings.pacs import PacsSettings
 from screening.store.watermark import SearchWatermark
 
 TODAY = date(2026, 6, 30)
@@ -18,7 +20,7 @@ def ago(days):
 
 
 def plan(marks, since=None, until=None, today=TODAY):
-    return plan_window(marks, RunSettings(), today, ago(since), ago(until))
+    return plan_days(marks, RunSettings(), today, ago(since), ago(until))
 
 
 @pytest.mark.parametrize(
@@ -58,11 +60,33 @@ def test_no_day_since_the_start_is_ever_left_out(nights):
     marks, today, searched = SearchWatermark(), TODAY, set()
     for pause, succeeds, since in [*nights, (1, True, None)]:
         today += timedelta(days=pause)
-        window = plan_window(marks, RunSettings(), today, (since and today - timedelta(days=since)) or None, None)
+        window = plan_days(marks, RunSettings(), today, (since and today - timedelta(days=since)) or None, None)
         marks = window.after if succeeds else window.before
         if succeeds:
             searched |= set(range(window.since.toordinal(), window.until.toordinal() + 1))
     assert searched >= set(range(marks.start.toordinal(), today.toordinal() + 1))
+
+
+@given(st.dictionaries(st.integers(0, 400), st.integers(1, 40), min_size=1), st.integers(1, 100), st.integers(9, 500))
+def test_slices_reach_every_day_within_a_week(counts, limit, wanted):
+    known = {ago(day): count for day, count in counts.items()}
+    pacs = PacsSettings(host="a", called_ae="B", nightly_list_limit=limit, undated_search_limit=0)
+    marks, reached = SearchWatermark(ago(500), TODAY, TODAY, listed_whole=TODAY), []
+    for _ in range(7):
+        night = plan_rest(plan(marks), known, pacs, TODAY)
+        marks = night.after
+        reached.append(night.whole or night.older[0] <= ago(wanted) <= night.older[1])
+    assert any(reached)
+
+
+@pytest.mark.parametrize(
+    ("studies", "listed_whole", "whole"),
+    [(1000, 0, True), (1001, 6, False), (1001, 7, True), (10**6, 7, False), (10**6, None, True)],
+)
+def test_when_the_archive_is_listed_whole(studies, listed_whole, whole):
+    marks = SearchWatermark(ago(500), TODAY, TODAY, ago(listed_whole))
+    night = plan_rest(plan(marks), {ago(30): studies}, PacsSettings(host="a", called_ae="B"), TODAY)
+    assert (night.whole, bool(night.after.undated_gap)) == (whole, studies > 10**5 and not whole)
 
 
 def test_the_stop_time_is_the_next_one():
