@@ -123,6 +123,8 @@ def _patient_id(cell: str) -> str:
 
 
 def _day(cell: str, today: date, order: DateOrder | None) -> date:
+    if re.fullmatch(r"\d{5}([.,]\d+)?", cell):
+        raise UsageError(f"The date {cell} is a spreadsheet's count of days. Format its column as dates.")
     if (day := parse_date(cell[:_QUOTED_LENGTH], "The date", today, order)) > today:
         raise UsageError(f"The date {day} has not come yet.")
     return day

@@ -84,9 +84,9 @@ def _read_text(path: Path, layout: Layout) -> Table:
         raise UsageError(f"{path} is not UTF-8 text. Save it as CSV UTF-8, or as xlsx.") from error
 
     def known_columns(delimiter: str) -> int:
-        lines = islice(io.StringIO(text[: 1 << 20]), HEADER_LINES)
-        cells = ([cell.strip(' "\n') for cell in line.split(delimiter)] for line in lines)
-        return len(next(filter(None, map(layout.columns, cells)), ()))
+        reader = csv.reader(io.StringIO(text[: csv.field_size_limit()]), delimiter=delimiter, skipinitialspace=True)
+        found = _header(layout, enumerate(reader))
+        return len(found[0]) if found else 0
 
     delimiter = max(",;\t|", key=known_columns)
     if not known_columns(delimiter):
@@ -176,7 +176,8 @@ def _table(path: Path, layout: Layout, lines: Lines, unused: list[str]) -> Table
 
 
 def _squeezed(header: str) -> str:
-    return re.sub(r"[\W_]+", "", header.casefold().replace("#", "no"))
+    """A header's letters and digits, without a hint at the values such as "(R/L)" or "(dd/mm/yyyy)"."""
+    return re.sub(r"\([^()/]*/[^()]*\)|[\W_]", "", header.casefold().replace("#", "no"))
 
 
 def _quoted(names: Iterable[str]) -> str:

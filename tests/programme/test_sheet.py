@@ -56,6 +56,7 @@ def test_a_column_for_each_eye(tmp_path):
         ("1,R,POAG LE,", Obstacle.NOT_UNDERSTOOD, "contradict"),
         (",R,POAG,", Obstacle.NOT_UNDERSTOOD, "no patient ID"),
         ("1.23457E+11,R,POAG,", Obstacle.NOT_UNDERSTOOD, "rounded"),
+        ("1,R,POAG,46085", Obstacle.NOT_UNDERSTOOD, "count of days"),
         ("1,R,POAG,2027-01-01", Obstacle.NOT_UNDERSTOOD, "has not come yet"),
         ("1,R,POAG,03/04/2026", Obstacle.AMBIGUOUS, "2026-03-04 or 2026-04-03"),
     ],

@@ -66,3 +66,8 @@ def test_ditto_marks_swallow_no_rows(tmp_path):
     (tmp_path / "a.csv").write_text('Patient ID,Date,Note\n1,,seen\n2,,"\n3,,"\n')
     with pytest.raises(UsageError, match="line 3: a quotation mark"):
         read_table(tmp_path / "a.csv", LAYOUT)
+
+
+def test_a_header_may_be_wrapped_and_hint_at_its_values(tmp_path):
+    (tmp_path / "a.csv").write_text('"Patient\nID";Date (dd/mm/yyyy);Note (old)\n1;2;3\n')
+    assert read_table(tmp_path / "a.csv", LAYOUT).rows == [(3, {"patient": "1", "date": "2"})]
