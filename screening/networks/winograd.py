@@ -13,6 +13,8 @@ from torch.nn import functional as F
 _TILE, _PATCH = 4, 6
 _MIN_CHANNELS, _MIN_BATCH = 64, 4
 """With fewer, transforming the tiles costs more than it saves."""
+_MAX_CHANNELS = 256
+"""The transformed kernels are four times as large, which beyond this is too much memory for the gain."""
 _CACHED_VALUES = 2**17
 """So many input values are transformed at a time where the kernels are small, so that they stay in the cache."""
 
@@ -78,6 +80,6 @@ def _gains(convolution: nn.Conv2d) -> bool:
     form = (convolution.kernel_size, convolution.stride, convolution.padding, convolution.dilation, convolution.groups)
     return (
         form == ((3, 3), (1, 1), (1, 1), (1, 1), 1)
-        and min(convolution.in_channels, convolution.out_channels) >= _MIN_CHANNELS
+        and all(_MIN_CHANNELS <= count <= _MAX_CHANNELS for count in convolution.weight.shape[:2])
         and (convolution.weight.device.type, convolution.weight.dtype) == ("cpu", torch.float32)
     )
