@@ -55,6 +55,7 @@ def write_worklist(database: Database, settings: Settings, run: Run | None = Non
             *holdings,
             unscreened=count_unscreened(connection),
             not_selected=count_unselected(connection, run.since),
+            trial=settings.run.trial,
             held=len(held),
             days_held=(created - min(held.values(), default=created)).days,
         )

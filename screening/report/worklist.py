@@ -66,6 +66,8 @@ class RunSummary:
     """The results that wait for a reader's signature before they are sent."""
     days_held: int = 0
     """How long the oldest of them has waited."""
+    trial: bool = False
+    """Whether the site only stores its results, for an audit."""
 
 
 def render_worklist(
@@ -97,6 +99,8 @@ def render_worklist(
 def _warnings(style: Style, run: RunSummary) -> list[Text]:
     say = style.say
     alarms = [say("list_unfinished")] if run.finished_at is None else []
+    if run.trial:
+        alarms.append(say("list_trial"))
     if run.unscreened:
         alarms.append(say("list_unscreened", count=run.unscreened))
     if run.problems:

@@ -104,3 +104,8 @@ def test_names_that_cannot_print_do_not_swell_the_list():
     (page,) = pages_of([section(Heading.LIKELY, rows)])
     assert all(words in text_of(page) for words in ("Test, Yamada", "[U+0627]", "cannot print"))
     assert "[U+5C71]" not in text_of(page)
+
+
+def test_a_trials_empty_list_says_why_it_is_empty():
+    assert "Trial mode" in text_of(pages_of([], replace(RUN, trial=True))[0])
+    assert "Trial mode" not in text_of(pages_of([])[0])
