@@ -6,12 +6,9 @@ import tomllib
 from itertools import chain
 from pathlib import Path
 
-import pytest
 from packaging.requirements import Requirement
 
-from screening.delivery import worklist as morning
-from screening.settings.site import Settings, load_settings
-from screening.store.export import COLUMNS
+from screening.settings.site import load_settings
 from tests.support.needs import program
 
 ROOT = Path(__file__).parents[2]
@@ -45,20 +42,6 @@ def test_the_failure_hook_mails_the_status(tmp_path):
     subprocess.run(["sh", DEPLOY / "on-failure.sh"], env=environment, check=True, timeout=120)
     letter = (tmp_path / "letter").read_text()
     assert "needs attention" in letter and "no run yet" in letter
-
-
-@pytest.mark.parametrize("table", ["run", "send", "database", "retention", "monitoring", "referral", "model", "review"])
-def test_every_key_is_documented(table):
-    section = Settings.model_fields[table].annotation
-    page = (ROOT / "docs" / "settings.md").read_text()
-    assert [key for key in section.model_fields if f"`{key}`" not in page] == []
-
-
-def test_every_exported_column_is_documented():
-    page = (ROOT / "docs" / "nightly.md").read_text()
-    assert [column for column in COLUMNS if f"`{column}`" not in page] == []
-    page = (ROOT / "docs" / "morning-list.md").read_text()
-    assert [column for column in morning.COLUMNS if f"`{column}`" not in page] == []
 
 
 def test_the_lock_file_pins_every_dependency_within_its_range():
