@@ -64,7 +64,7 @@ def _studies(tally: Tally) -> dict[str, Any]:
 
 
 def _accuracy(accuracy: Accuracy) -> dict[str, Any]:
-    counts = {}
+    counts: dict[str, Any] = {}
     groups = {"glaucoma": accuracy.glaucoma, "healthy": accuracy.healthy}
     for name, tally in (groups | {"suspect": accuracy.by_diagnosis[Diagnosis.SUSPECT]}).items():
         counts |= {name: tally.total(), f"{name}_referred": tally.referred.count}

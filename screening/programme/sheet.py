@@ -28,7 +28,6 @@ def _headers_of(eye: Eye) -> list[str]:
 _LAYOUT = Layout(
     {
         "patient": PATIENT_HEADERS,
-        "id": ("id",),
         "issuer": ("issuer", "issuer of patient id"),
         "birth date": ("birth date", "date of birth", "dob", "born"),
         "eye": EYE_HEADERS,
@@ -40,8 +39,10 @@ _LAYOUT = Layout(
         "right eye": _headers_of(Eye.RIGHT),
         "left eye": _headers_of(Eye.LEFT),
     },
-    required=[{"patient", "id"}, _DIAGNOSIS_COLUMNS],
+    required=[{"patient"}, _DIAGNOSIS_COLUMNS],
     lacking="no header with both a `Patient ID` and a `Diagnosis` column",
+    # Beside a patient's ID, these are the row's number and the patient's name.
+    fallbacks={"patient": ("id", "patient")},
 )
 
 
@@ -91,16 +92,13 @@ class Sheet:
 def read_sheet(path: Path, today: date, order: DateOrder | None = None, title: str | None = None) -> Sheet:
     """Read a CSV file or workbook. Without `order`, a date such as 31/03/2026 settles that of the others."""
     table = read_table(path, _LAYOUT, title)
-    # A bare "ID" beside a patient's ID only numbers the rows.
-    patient, spare = ("patient", "id") if "patient" in table.headers else ("id", "")
-    used = [header for column, header in table.headers.items() if column != spare]
-    sheet = Sheet(used, [header for column, header in table.headers.items() if column == spare] + table.unused)
+    sheet = Sheet(list(table.headers.values()), table.unused)
     order = order or date_order(cells.get("date", "") for _, cells in table.rows)
     for line, cells in table.rows:
         if not cells.keys() & _DIAGNOSIS_COLUMNS:
             sheet.blank += 1
             continue
-        typed = cells.get(patient, "")
+        typed = cells.get("patient", "")
         try:
             day = _day(cells["date"], today, order) if "date" in cells else None
             born = _birth_date(cells.get("birth date", ""), today, order)

@@ -82,6 +82,8 @@ def fit_threshold(visits: Sequence[Visit], start: Thresholds, aim: Aim) -> Thres
     """
     cases = _cases(visits, aim)
     if aim.measure == Measure.SENSITIVITY:
+        # Without their reasons, since one of them keeps a hazy eye referred whatever its score.
+        cases = [[replace(result, reasons=()) for result in case] for case in cases]
         limits = sorted((referred_up_to(case, score_alone(start)) for case in cases), reverse=True)
         score = _rounded_down(limits[_rounded_up(aim.share * len(cases)) - 1])
     else:

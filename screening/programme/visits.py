@@ -79,7 +79,7 @@ def referred_up_to(results: Results, thresholds: Thresholds) -> float:
 
     It is infinite if the vCDR, rim or asymmetry refers them whatever the score, and 0 if nothing was measured.
     """
-    by_side = defaultdict(list)
+    by_side: dict[object, list[float]] = defaultdict(list)
     for result in results:
         by_side[result.side, result.eye_conflict] += scores_of([result])
     turning = {math.inf, *scores_of(results), *(fmean(scores) for scores in by_side.values() if scores)}

@@ -3,7 +3,7 @@
 from screening.results import Eye
 
 PATIENT_HEADERS = (
-    *("patient", "patient id", "patient number", "patient no", "pat id", "pt id", "pid", "subject", "subject id"),
+    *("patient id", "patient number", "patient no", "pat id", "pt id", "pid", "subject", "subject id"),
     *("mrn", "medical record number", "hospital number", "hospital no", "hosp no", "hospital id"),
 )
 EYE_HEADERS = ("eye", "side", "laterality", "eye side", "which eye", "affected eye")

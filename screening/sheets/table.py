@@ -6,7 +6,7 @@ import re
 import warnings
 import zipfile
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date
 from itertools import islice
 from pathlib import Path
@@ -37,11 +37,17 @@ class Layout:
     """The header is the first line that has one column of each of these groups."""
     lacking: str
     """What a file without such a line has not, as in "no `image` column"."""
+    fallbacks: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    """Headers that count only in a table that has none of the column's own."""
 
     def columns(self, cells: Sequence[str]) -> list[str | None] | None:
         """Name the column of each cell, if these cells are the header."""
-        known = {_squeezed(header): column for column, headers in self.headers.items() for header in headers}
-        columns = [known.get(_squeezed(cell)) for cell in cells]
+        squeezed = [_squeezed(cell) for cell in cells]
+        columns: list[str | None] = [None] * len(cells)
+        for headers in (self.headers, self.fallbacks):
+            missing = (column for column in headers if column not in columns)
+            known = {_squeezed(header): column for column in missing for header in headers[column]}
+            columns = [column or known.get(cell) for column, cell in zip(columns, squeezed, strict=True)]
         return columns if all(set(group) & set(columns) for group in self.required) else None
 
 

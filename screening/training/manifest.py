@@ -91,10 +91,10 @@ class Row(BaseModel):
 
 
 _LAYOUT = Layout(
-    {name: (name,) for name in Row.model_fields if name not in ("manifest", "line")}
-    | {"patient": PATIENT_HEADERS, "eye": EYE_HEADERS, "glaucoma": DIAGNOSIS_HEADERS},
+    {name: (name,) for name in Row.model_fields if name not in ("manifest", "line")},
     required=[{"image"}],
     lacking="no `image` column",
+    fallbacks={"patient": PATIENT_HEADERS, "eye": EYE_HEADERS, "glaucoma": DIAGNOSIS_HEADERS},
 )
 _FILES = ("image", "mask", "disc_mask")
 

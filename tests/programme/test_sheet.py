@@ -26,7 +26,7 @@ def test_a_clinics_workbook(tmp_path):
     for cells in (
         ["Glaucoma clinic, spring"],
         [],
-        ["ID", "Patient ID", "Name", "Eye", "Diagnosis", "Clinic date"],
+        ["ID", "Patient ID", "Patient", "Eye", "Diagnosis", "Clinic date"],
         [1, 123, "Test", "RE", "POAG", datetime(2026, 3, 4)],
         [2, "00124", "Test", "OU", "OHT", "31/03/2026"],
         [3, 125, "Test", None, "NTG LE", "03/04/2026"],
@@ -40,7 +40,7 @@ def test_a_clinics_workbook(tmp_path):
         SheetRow(5, "00124", {"R": OHT, "L": OHT}, date(2026, 3, 31)),
         SheetRow(6, "125", {"L": GLAUCOMA}, date(2026, 4, 3)),
     ]
-    assert (sheet.unused, sheet.blank, sheet.problems) == (["ID", "Name"], 1, [])
+    assert (sheet.unused, sheet.blank, sheet.problems) == (["ID", "Patient"], 1, [])
 
 
 def test_a_column_for_each_eye(tmp_path):

@@ -101,3 +101,8 @@ def test_many_missing_files_give_a_short_message(folder):
     with pytest.raises(UsageError, match="1,980 more") as error:
         read(folder, "image\n" + "".join(f"gone/{number}.jpg\n" for number in range(2000)))
     assert str(error.value).count("\n") == 21
+
+
+def test_a_columns_own_name_comes_before_a_clinics(folder):
+    (row,) = read(folder, "image,MRN,patient,diagnosis,glaucoma\neyes/1.jpg,7,a,cataract,0\n")
+    assert (row.patient, row.glaucoma) == ("a", False)
