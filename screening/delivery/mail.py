@@ -9,7 +9,7 @@ from sqlalchemy import Connection
 
 from screening.delivery.smtp import send_mail
 from screening.errors import ScreeningError
-from screening.outcome.worklist import Heading
+from screening.outcome.worklist import Heading, Section
 from screening.results import StudyOutcome
 from screening.settings.mail import MailSettings
 from screening.settings.site import Settings
@@ -37,7 +37,7 @@ class MorningMail:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._mail = None if settings.run.trial else settings.mail
-        self._done: date | None = None
+        self._last: mails.SentMail | None = None  # Also kept here, for a morning on which the database is away.
         self._next_try = datetime.min
 
     @contextmanager
@@ -55,7 +55,7 @@ class MorningMail:
 
     def when_due(self, moment: datetime, broke_down: bool = False) -> None:
         """Send the mail if the local `moment` is past `[mail] at`. A process that never ends calls this often."""
-        if self._mail and moment.time() >= self._mail.at and moment.date() != self._done and moment >= self._next_try:
+        if self._mail and moment.time() >= self._mail.at and moment >= self._next_try:
             self._next_try = moment + RETRY_AFTER
             self._send(moment.date(), broke_down)
 
@@ -66,23 +66,24 @@ class MorningMail:
         try:
             with self._database() as database, database.reading() as connection:
                 broke_down |= _has_failed(connection, self._settings.monitoring.stale_hours)
-                if not mails.is_owed(connection, day, broke_down):
-                    self._done = day
-                    return
-                headline, lines = _counts(connection)
+                self._last = max(filter(None, (self._last, mails.last_mail(connection))), default=None)
+                headline, lines = _counts(connection, self._last.sent_at if self._last else moment - timedelta(days=1))
         except ScreeningError:
             broke_down = True
-        failure = None
+        # The only second mail of a day says that a failed night has been made good.
+        if self._last and self._last.day == day and (broke_down or not self._last.warned):
+            return
+        sent_at = failure = None
         try:
             if refused := send_mail(self._mail, *self._wording(self._mail, headline, lines, broke_down)):
                 failure = f"The morning mail was refused for {', '.join(refused)}."
-            self._done = day
+            self._last, sent_at = mails.SentMail(moment, day, broke_down), moment
         except ScreeningError as error:
             failure = f"The morning mail was not sent. {error}"
         if failure:
             logger.error("%s", failure)
         with suppress(ScreeningError), self._database() as database, database.writing() as connection:
-            mails.note_mail(connection, day, moment if self._done == day else None, broke_down, failure)
+            mails.note_mail(connection, day, sent_at, broke_down, failure)
 
     @contextmanager
     def _database(self) -> Iterator[Database]:
@@ -98,10 +99,9 @@ class MorningMail:
         return f"{name}: {'FAILURES, ' * failed}{headline}", "\n".join(text)
 
 
-def _counts(connection: Connection) -> tuple[str, list[str]]:
-    """The subject's counts, and the text's lines. Studies count from the last mail that went out."""
+def _counts(connection: Connection, since: datetime) -> tuple[str, list[str]]:
+    """The counts for the subject, and the lines of the text."""
     listed, held = worklist.count_headings(connection), holds.held_studies(connection)
-    since = mails.last_mailed(connection) or now() - timedelta(days=1)
     work = summary.count_work(connection, since)
     screened = {outcome: work[f"studies_{outcome}"] for outcome in StudyOutcome}
     lines = ["On the morning list:"]
@@ -114,8 +114,9 @@ def _counts(connection: Connection) -> tuple[str, list[str]]:
     if held:
         days = (now() - min(held.values())).days
         lines += ["", f"Results held back until a reader signs: {len(held)}. The oldest has waited {days} d."]
-    sections = worklist.count_open(connection).items()
-    return ", ".join(f"{count} {section}{'s' * (count != 1)}" for section, count in [*sections][:2]), lines
+    sections = worklist.count_open(connection)
+    headline = (f"{sections[each]} {each}{'s' * (sections[each] != 1)}" for each in (Section.REFERRAL, Section.RETAKE))
+    return ", ".join(headline), lines
 
 
 def _has_failed(connection: Connection, stale_hours: float) -> bool:

@@ -1,20 +1,25 @@
 """Which morning mails have gone out."""
 
+from dataclasses import dataclass
 from datetime import date, datetime
 
-from sqlalchemy import Connection, delete, func, insert, select
+from sqlalchemy import Connection, delete, insert, select
 
 from screening.store.tables import mails
 
 
-def is_owed(connection: Connection, day: date, failed: bool) -> bool:
-    """Whether a day's mail is still to be sent. One that told of a failed night is made good if a later run is."""
-    warned = connection.scalar(select(mails.c.warned).where(mails.c.day == day, mails.c.sent_at.is_not(None)))
-    return warned is None or (warned and not failed)
+@dataclass(frozen=True, order=True)
+class SentMail:
+    sent_at: datetime
+    day: date
+    warned: bool
+    """Whether it said that the night had failed."""
 
 
-def last_mailed(connection: Connection) -> datetime | None:
-    return connection.scalar(select(func.max(mails.c.sent_at)))
+def last_mail(connection: Connection) -> SentMail | None:
+    sent = select(*mails.c["sent_at", "day", "warned"]).where(mails.c.sent_at.is_not(None))
+    row = connection.execute(sent.order_by(mails.c.sent_at.desc()).limit(1)).first()
+    return SentMail(*row) if row else None
 
 
 def note_mail(connection: Connection, day: date, sent_at: datetime | None, warned: bool, failure: str | None) -> None:
