@@ -21,7 +21,7 @@ from screening.admin.status import read_status
 from screening.delivery.worklist import write_worklist
 from screening.nightly.drift import drift_warnings
 from screening.review.app import create_app
-from screening.review.desk import Desk
+from screening.review.station import Station
 from screening.settings.site import Settings
 from screening.store import erasure, ledger, runs, summary, visits
 from screening.store.choice import Choice
@@ -123,7 +123,7 @@ def main():
     timed("export", lambda: export_csv(settings, Choice(since=since), False, sink))
     print(f"export: {sink.lines - 1} rows")
     with Database(settings) as database:
-        reader = Visitor(None, create_app(Desk(settings, database, None, None)))
+        reader = Visitor(None, create_app(Station(settings, database, None, None)))
         assert "Test, Patient" in reader.log_in("reader1").text
         for path in ("/", "/?page=700", "/studies", "/studies/1/next"):
             timed(f"review: {path}", lambda path=path: reader.client.get(path).text)

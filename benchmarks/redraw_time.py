@@ -10,7 +10,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from tests.support.browser import SCREENING, add_reader, await_preview, chromium, log_in, review_server
+from tests.support.browser import SCREENING, add_reader, chromium, log_in, review_server, settle
 
 ROUNDS = 20
 
@@ -23,11 +23,14 @@ def cpu_seconds(process):
 def main(folder):
     subprocess.run([SCREENING, "demo", "--out", folder], check=True, capture_output=True)
     add_reader(folder / "screening.toml")
-    with review_server(folder / "screening.toml", os.environ) as (address, server), chromium() as browser:
+    with (
+        review_server(folder / "screening.toml", {**os.environ, "SCREENING_REVIEW__PORT": "0"}) as (address, server),
+        chromium() as browser,
+    ):
         page = browser.new_page()
         log_in(page, address)
         page.locator("tbody a").first.click()
-        handle, waits = page.locator(".card.active circle.cup").nth(1), []
+        handle, waits = page.locator(".active circle.cup").nth(1), []
         handle.wait_for()
         before = cpu_seconds(server)
         for _ in range(ROUNDS):
@@ -37,9 +40,9 @@ def main(folder):
             page.mouse.move(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2 + 2.5)
             start = time.perf_counter()
             page.mouse.up()
-            await_preview(page)
+            settle(page)
             waits.append(time.perf_counter() - start)
-        assert page.locator(".card.active .corrected").is_visible()
+        assert page.locator(".active .corrected").is_visible()
         print(f"The server's CPU time for a redraw: {(cpu_seconds(server) - before) / ROUNDS * 1000:.0f} ms")
         print(f"From letting go to the new outline: median {statistics.median(waits) * 1000:.0f} ms by the clock")
         print(f"Load average: {os.getloadavg()[0]:.1f}")

@@ -11,29 +11,28 @@ from flask import got_request_exception
 
 from screening.analysis.analyzer import Analyzer
 from screening.analysis.redraw import redraw
-from screening.errors import ScreeningError, UsageError
-from screening.outcome.record import ModelProvenance
+from screening.errors import ScreeningError
+from screening.review.accounts import require_a_way_in
 from screening.review.app import MAX_REQUEST_BYTES, create_app
-from screening.review.desk import Desk
+from screening.review.originals import Originals
+from screening.review.station import Redraw, Station
 from screening.runtime.logs import describe_unexpected
 from screening.settings.site import Settings
 from screening.store.database import Database
-from screening.store.readers import list_readers
+
+_THREADS = 16
+"""Enough that requests which wait for the archive leave room for signing."""
 
 logger = logging.getLogger(__name__)
 
 
 def serve(settings: Settings, announce: Callable[[str], object]) -> None:
-    """Until it is interrupted. `announce` is given the address once the page answers there."""
+    """Serve the page until it is interrupted. `announce` is given the address once the page answers there."""
     review = settings.review
     with Database(settings) as database:
         database.require_writable()
-        with database.reading() as connection:
-            if not list_readers(connection):
-                raise UsageError(
-                    "Nobody could log in: there is no account. Make one with `screening readers add LOGIN`."
-                )
-        app = create_app(_desk(settings, database))
+        require_a_way_in(database, review)
+        app = create_app(Station(settings, database, _redraw(settings), Originals(settings, database)))
 
         @got_request_exception.connect_via(app)
         def note(_: object, exception: BaseException) -> None:
@@ -41,7 +40,9 @@ def serve(settings: Settings, announce: Callable[[str], object]) -> None:
 
         options = {"url_scheme": "https" if review.url else "http", "max_request_body_size": MAX_REQUEST_BYTES}
         try:
-            server = waitress.create_server(app, host=str(review.host), port=review.port, ident=None, **options)
+            server = waitress.create_server(
+                app, host=str(review.host), port=review.port, ident=None, threads=_THREADS, **options
+            )
         except OSError as error:
             place = f"{review.host}:{review.port}"
             raise ScreeningError(f"The page cannot listen on {place}: {error.strerror}. See [review].") from None
@@ -50,10 +51,9 @@ def serve(settings: Settings, announce: Callable[[str], object]) -> None:
             server.run()
 
 
-def _desk(settings: Settings, database: Database) -> Desk:
+def _redraw(settings: Settings) -> Redraw:
     analyzer = Analyzer(settings.model.dir, settings.model.device, settings.referral, threads=1)
     # The first pass sets the networks' kernels up, which no reader should wait for.
     cross = np.array([[-1.0, 0], [0, -1], [1, 0], [0, 1]])
     redraw(analyzer.networks, np.zeros((200, 200, 3), np.uint8), None, 100 + np.stack([50 * cross, 25 * cross]))
-    judge = ModelProvenance(analyzer.model_name, analyzer.model_hash, analyzer.thresholds)
-    return Desk(settings, database, judge, partial(redraw, analyzer.networks))
+    return partial(redraw, analyzer.networks)

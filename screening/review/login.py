@@ -4,7 +4,7 @@ import logging
 from collections.abc import Callable
 from dataclasses import dataclass
 from http import HTTPStatus
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 from urllib.parse import urlsplit, urlunsplit
 
 from flask import Blueprint, Flask, abort, current_app, redirect, render_template, request, session, url_for
@@ -20,9 +20,6 @@ from screening.store import readers
 from screening.store.database import Database
 from screening.store.readers import Reader
 from screening.store.watermark import site_digests
-
-if TYPE_CHECKING:
-    from screening.review.desk import Desk
 
 View = TypeVar("View", bound=Callable[..., Any])
 _EXPIRED = "Your login had expired, so that was not saved. Log in, and do it again."
@@ -55,10 +52,6 @@ class _Access:
     database: Database
     csrf: CSRFProtect
     provider: Provider | None
-
-
-def desk() -> "Desk":
-    return current_app.extensions["desk"]
 
 
 def install(app: Flask, settings: ReviewSettings, database: Database) -> None:
@@ -161,8 +154,6 @@ def _load(token: str) -> Login | None:
 
 
 def _access() -> _Access:
-    if "access" not in current_app.extensions:
-        return _Access(desk().settings.review, desk().database, current_app.extensions["csrf"], None)
     return current_app.extensions["access"]
 
 

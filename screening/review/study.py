@@ -1,112 +1,143 @@
-"""One study: looking at it, redrawing its outlines, and signing it."""
+"""One study: looking at it, previewing a reader's corrections, signing it, and its report."""
 
+from dataclasses import replace
+from http import HTTPStatus
 from typing import Annotated
 
-from flask import Blueprint, Response, abort, flash, redirect, render_template, request, url_for
+from flask import Blueprint, Response, abort, render_template, request
 from flask.typing import ResponseReturnValue
-from flask_login import current_user
-from pydantic import Field, FiniteFloat, TypeAdapter, ValidationError
+from pydantic import BaseModel, Field
 
-from screening.delivery.assessing import StudyChangedError
-from screening.delivery.publishing import FolderError, update_folder
-from screening.errors import UsageError
-from screening.outcome.record import StudyRecord
-from screening.outcome.signing import MAX_NOTE, Draft
+from screening.delivery.assessing import StudyChangedError, sign_study
+from screening.delivery.drawing import draw_report
+from screening.delivery.publishing import update_folder
+from screening.errors import ScreeningError, UsageError
+from screening.outcome.signing import clean_note
 from screening.results import StudyOutcome
-from screening.review.cards import cards_of
-from screening.review.desk import Clicks, desk
-from screening.review.lists import ROW
-from screening.store import audit, overview
-from screening.store.photographs import load_study
+from screening.review import entries
+from screening.review.edits import Edit, with_edits
+from screening.review.opening import OpenStudy, open_study
+from screening.review.photographs import last_visits
+from screening.review.station import ROW, reader, render_part, station
+from screening.review.view import panels_of, scene_for, spare_panels, view_of, view_with_parts
+from screening.store.diagnoses import diagnoses_of
 from screening.store.reports import current_pdf
-
-_Points = Annotated[tuple[tuple[FiniteFloat, FiniteFloat], ...], Field(min_length=4, max_length=4)]
-_CHANGES: TypeAdapter[dict[int, Clicks]] = TypeAdapter(dict[int, tuple[_Points | None, _Points | None]])
+from screening.store.tables import now
+from screening.store.worklist import follow_ups_of
 
 pages = Blueprint("study", __name__, url_prefix=f"/studies/<{ROW}:study_id>")
 
 
+class _Preview(BaseModel):
+    edits: dict[str, Edit] = {}
+
+
+class _Decision(_Preview):
+    """What a reader signs."""
+
+    version: int
+    """Of the study as it was shown to them."""
+    token: Annotated[str, Field(pattern=r"^[\w-]{8,64}$")]
+    outcome: StudyOutcome
+    note: str = ""
+    acknowledge: bool = False
+    accepts_codes: bool = False
+    """Whether they have been warned of the note's characters that the report cannot print."""
+
+
 @pages.get("")
 def show(study_id: int) -> ResponseReturnValue:
-    return _page(desk().draft(_open(study_id, "study_viewed"), {}))
-
-
-@pages.get("/next")
-def onward(study_id: int) -> ResponseReturnValue:
-    with desk().database.reading() as connection:
-        following = overview.next_unsigned(connection, study_id)
-    if following is None:
-        flash("No other study on the list is waiting for a signature.")
-    return redirect(url_for(".show", study_id=following) if following else url_for("lists.worklist"), 303)
+    study = open_study(study_id, "study_viewed")
+    panels = panels_of(study)
+    with station().database.reading() as connection:
+        follow_ups, diagnoses = follow_ups_of(connection, study_id), diagnoses_of(connection, [study_id])
+    return render_template(
+        "study/page.html",
+        study=study,
+        panels=[(panel, scene_for(study, panel)) for panel in panels + spare_panels(panels)],
+        view=view_of(study, panels),
+        has_last_visit=bool(last_visits(study)),
+        follow_ups=follow_ups,
+        diagnoses=diagnoses.get(study_id, {}),
+    )
 
 
 @pages.get("/report.pdf")
 def report(study_id: int) -> ResponseReturnValue:
-    record = _open(study_id, "report_viewed")
-    with desk().database.reading() as connection:
-        found = current_pdf(connection, study_id)
-    if record.due or found is None:
-        abort(404, "This study has no report at present.")
-    return Response(found, mimetype="application/pdf")
+    study = open_study(study_id, "report_viewed")
+    if study.blind:
+        abort(HTTPStatus.FORBIDDEN, "This study is in the blind sample. Its report opens once it is signed.")
+    with station().database.reading() as connection:
+        pdf = current_pdf(connection, study_id)
+    if study.draft.record.due or pdf is None:
+        abort(HTTPStatus.NOT_FOUND, "This study has no report at present.")
+    return Response(pdf, mimetype="application/pdf")
 
 
 @pages.post("/preview")
 def preview(study_id: int) -> ResponseReturnValue:
-    """The page without its pictures, from which the script takes the parts that have changed. It saves nothing."""
-    try:
-        return _page(_submitted(_open(study_id, "outlines_redrawn")), with_pictures=False)
-    except (UsageError, StudyChangedError) as error:
-        return Response(str(error), 422, mimetype="text/plain")
+    """What the rules make of a reader's corrections. It saves nothing."""
+    study = _open_to_sign(study_id, "outlines_redrawn")
+    return view_with_parts(_edited(study, _Preview.model_validate_json(request.data)))
 
 
-@pages.post("")
+@pages.post("/sign")
 def sign(study_id: int) -> ResponseReturnValue:
-    record, outcome = _open(study_id, "study_viewed"), request.form.get("outcome", type=StudyOutcome)
-    draft = None
-    try:
-        draft = _submitted(record)
-        if outcome is None:
-            raise UsageError("Choose an outcome.")
-        desk().sign(draft, current_user.reader, outcome, request.form.get("note", ""), "acknowledge" in request.form)
-    except StudyChangedError as error:
-        return _page(desk().draft(_open(study_id, "study_viewed"), {}), str(error)), 409
-    except UsageError as error:
-        changes = request.form.get("changes") if draft else None
-        return _page(draft or desk().draft(record, {}), str(error), chosen=outcome, changes=changes), 422
-    queued = ", and the next run sends it to the PACS" if desk().settings.send.pdf else ""
-    flash(f"Signed. The amended report is stored{queued}.")
-    try:
-        update_folder(desk().database, desk().settings.reports_dir)
-    except FolderError as error:
-        flash(f"{error} The old report may still be there until the next run.", "error")
-    return redirect(url_for(".show", study_id=study_id), 303)
+    """Sign a decision. Sending the same one again gives the same answer, and signs nothing."""
+    study, decision = _open_to_sign(study_id, "study_viewed"), _Decision.model_validate_json(request.data)
+    if not _is_signed(study, decision):
+        try:
+            if refusal := _sign(study, decision):
+                return refusal, HTTPStatus.UNPROCESSABLE_ENTITY
+        except StudyChangedError as error:
+            return {"error": str(error), "changed": True}, HTTPStatus.CONFLICT
+    problem = _publish(study_id)
+    study = open_study(study_id, None)
+    view = view_with_parts(study)
+    view["parts"] |= entries.entry_parts(study.line)
+    confirmation = render_part("study/decision.html", "confirmation", study.line, decision.outcome).unescape()
+    return {**view, "notice": f"{confirmation} {problem}".strip()}
 
 
-def _open(study_id: int, action: str) -> StudyRecord:
-    """Nothing of a study is shown without an entry in the audit."""
-    with desk().database.reading() as connection:
-        record = load_study(connection, study_id)
-    if record is None:
-        abort(404, "This study is not on record. It may have been erased, or have expired.")
-    with desk().database.writing() as connection:
-        audit.record(connection, action, study_id, current_user.reader.login)
-    return record
+def _open_to_sign(study_id: int, action: str) -> OpenStudy:
+    if not reader().may_sign:
+        abort(HTTPStatus.FORBIDDEN, "This account may look and acknowledge, but not correct or sign.")
+    return open_study(study_id, action)
 
 
-def _submitted(record: StudyRecord) -> Draft:
-    if not current_user.reader.may_sign:
-        abort(403, "This account may look and acknowledge, but not correct or sign.")
-    if request.form.get("version", type=int) != record.version:
+def _edited(study: OpenStudy, sent: _Preview) -> OpenStudy:
+    """A blind read is of the photographs alone: the rules' answer to a correction would give the model's away."""
+    return study if study.blind else replace(study, draft=with_edits(study.draft, sent.edits, station().redraw))
+
+
+def _is_signed(study: OpenStudy, decision: _Decision) -> bool:
+    review = study.draft.record.review
+    return review is not None and (review.token, review.reader_id) == (decision.token, reader().stable_id)
+
+
+def _sign(study: OpenStudy, decision: _Decision) -> dict[str, object] | None:
+    """Store the signature, or return what the reader has to change first."""
+    if decision.version != study.draft.record.version:
         raise StudyChangedError
+    draft, who = _edited(study, decision).draft, reader()
     try:
-        changes = _CHANGES.validate_json(request.form.get("changes") or "{}")
-    except ValidationError:
-        raise UsageError("The points could not be read. Load the page again.") from None
-    return desk().draft(record, changes)
+        made = {"reader_id": who.stable_id, "token": decision.token}
+        review = draft.review(who.name, decision.outcome, decision.note, now(), **made, blind=study.blind)
+    except UsageError as error:
+        return {"error": f"Not signed. {error}", "field": "note"}
+    if (codes := station().style.unprintable(clean_note(decision.note))) and not decision.accepts_codes:
+        warning = f"Not signed: the PDF would print {codes} as codes. Change the note, or sign again to keep it."
+        return {"error": warning, "field": "note", "codes": codes}
+    sign_study(station().database, station().settings, draft, review, who.login, decision.acknowledge)
+    return None
 
 
-def _page(draft: Draft, error: str | None = None, with_pictures: bool = True, **kept: object) -> str:
-    with desk().database.reading() as connection:
-        line = overview.line_of(connection, draft.record.id)
-    values = {"draft": draft, "cards": cards_of(draft), "line": line, "max_note": MAX_NOTE, **kept}
-    return render_template("study.html", error=error, with_pictures=with_pictures, **values)
+def _publish(study_id: int) -> str:
+    """Replace the report's file. The signature stands even if that fails, and the reader is told."""
+    database, settings = station().database, station().settings
+    try:
+        draw_report(database, settings, study_id)
+        update_folder(database, settings.reports_dir)
+    except ScreeningError as error:
+        return f"{error} The old report may still be there until the next run."
+    return ""

@@ -5,17 +5,15 @@ from dataclasses import dataclass
 from datetime import date, datetime
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Row, Select, case, select, union
+from sqlalchemy import ColumnElement, Connection, Row, Select, case, select
 
 from screening.outcome.worklist import Heading, Section
 from screening.results import Grade, Identity, Reason
-from screening.store.tables import IDENTITY_FIELDS, instances, reports, reviews, studies, worklist
+from screening.store.tables import IDENTITY_FIELDS, reports, reviews, studies, worklist
 from screening.store.worklist import LATEST_FOLLOW_UP, OPEN
 
 _HEADING = case({heading.value: place for place, heading in enumerate(Heading)}, value=worklist.c.heading)
 BY_URGENCY = (_HEADING, worklist.c.urgency.desc(), worklist.c.listed_at, worklist.c.study_id)
-_FURTHEST = 5000
-_NEWEST = (studies.c.study_date.desc().nulls_last(), studies.c.id.desc())
 
 
 @dataclass(frozen=True)
@@ -67,33 +65,8 @@ def open_lines(
     return lines(connection, studies.c.id.in_(chosen.correlate(None)), BY_URGENCY)
 
 
-def newest_lines(connection: Connection, limit: int, offset: int) -> Iterator[Line]:
-    """Every study, on the list or not, in the reverse order of their finding."""
-    chosen = select(studies.c.id).order_by(studies.c.id.desc()).limit(limit).offset(offset)
-    return lines(connection, studies.c.id.in_(chosen.correlate(None)), (studies.c.id.desc(),))
-
-
-def matching_lines(connection: Connection, text: str, limit: int) -> Iterator[Line]:
-    """By a whole patient ID, accession number or study UID."""
-    chosen = union(
-        select(instances.c.study_id).where(instances.c.patient_id == text),
-        select(instances.c.study_id).where(instances.c.accession_number == text),
-        select(studies.c.id).where(studies.c.study_uid == text),
-    )
-    return lines(connection, studies.c.id.in_(chosen), _NEWEST, limit)
-
-
 def line_of(connection: Connection, study_id: int) -> Line | None:
     return next(iter([*lines(connection, studies.c.id == study_id, ())]), None)
-
-
-def next_unsigned(connection: Connection, study_id: int) -> int | None:
-    """The study after this one on the list that can be signed and is not; at the end, the first."""
-    unsigned = studies.c.review_id.is_(None) & ~studies.c.mixed & ~studies.c.due
-    query = select(studies.c.id).join(worklist).where(OPEN, unsigned | (studies.c.id == study_id))
-    found = [*connection.scalars(query.order_by(*BY_URGENCY).limit(_FURTHEST))]
-    place = found.index(study_id) if study_id in found else len(found)
-    return next(iter(found[place + 1 :] + found[:place]), None)
 
 
 def lines(

@@ -1,20 +1,16 @@
 """Finding studies by a patient's name, birth date or ID, however these are typed."""
 
 import re
-import unicodedata
 from contextlib import suppress
 from datetime import date, datetime
 from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Row, and_, bindparam, delete, insert, or_, select
 
+from screening.outcome.patient import folded
 from screening.store.tables import InstanceState, instances, search_terms, studies
 
 MAX_TEXT = 200
-_PLAIN_LETTERS = str.maketrans(
-    {"ł": "l", "ø": "o", "đ": "d", "ð": "d", "ħ": "h", "\u0131": "i", "æ": "ae", "œ": "oe", "þ": "th"}
-)
-"""Letters that Unicode does not take apart into a base and an accent."""
 _DATE = re.compile(r"\b(?:\d{1,4}[-./ ](?:\d\d?|[a-z]{3,9})[-./ ]\d{1,4}|\d{8})\b", re.IGNORECASE)
 _DATE_FORMATS = ("%Y %m %d", "%d %m %Y", "%m %d %Y", "%d %b %Y", "%d %B %Y", "%Y%m%d", "%d%m%Y")
 _IDENTITIES = (
@@ -37,7 +33,7 @@ def terms_of(instance: Row[Any]) -> dict[str, Any]:
     """The row of `search_terms` for an instance's identity."""
     return {
         "study_id": instance.study_id,
-        "name": " ".join(map(_fold, re.split("[=^]", instance.patient_name or ""))),
+        "name": " ".join(map(folded, re.split("[=^]", instance.patient_name or ""))),
         "patient_id": _fold_number(instance.patient_id),
         "accession_number": _fold_number(instance.accession_number or ""),
         "birth_date": instance.birth_date,
@@ -65,7 +61,7 @@ def _by_person(text: str) -> ColumnElement[bool] | None:
     if (written := _DATE.search(text)) and (days := _readings(written[0])):
         conditions.append(search_terms.c.birth_date.in_(days))
         text = text.replace(written[0], " ")
-    words = filter(None, map(_fold, re.split(r"[\s,=^-]", text)))
+    words = filter(None, map(folded, re.split(r"[\s,=^-]", text)))
     conditions += [search_terms.c.name.contains(word) for word in words]
     return and_(*conditions) if conditions else None
 
@@ -79,13 +75,7 @@ def _readings(written: str) -> set[date]:
     return days
 
 
-def _fold(text: str) -> str:
-    """Only the letters and digits of a text, in lower case and without accents."""
-    plain = unicodedata.normalize("NFKD", text).casefold().translate(_PLAIN_LETTERS)
-    return "".join(char for char in plain if char.isalnum() and unicodedata.category(char) != "Lm")
-
-
 def _fold_number(text: str) -> str:
     """Spreadsheets drop leading zeros, so the search does too."""
-    folded = _fold(text)
-    return folded.lstrip("0") or folded
+    number = folded(text)
+    return number.lstrip("0") or number

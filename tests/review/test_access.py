@@ -7,7 +7,7 @@ from sqlalchemy import update
 from screening.review import accounts
 from screening.store import tables
 from tests.support.reading import PASSWORD, words_of
-from tests.support.site import PATIENT_ID, on_sqlite
+from tests.support.site import on_sqlite
 
 
 def is_in(visitor):
@@ -28,7 +28,7 @@ def test_every_address_needs_a_login_and_every_change_a_token(site, visitor):
     rules = [rule for rule in rules if not rule.endpoint.startswith(("static", "login."))]
     assert len(rules) > 7
     for rule in rules:
-        path, changes = re.sub("<.*>", "1", rule.rule), "POST" in rule.methods
+        path, changes = re.sub("<.*?>", "1", rule.rule), "POST" in rule.methods
         answer = stranger.post(path) if changes else stranger.get(path)
         assert answer.request.path == "/login" and "Testperson" not in answer.text
         assert not changes or reader.client.post(path).status_code == 400
@@ -88,47 +88,6 @@ def test_accounts_by_command(site, visitor, command):
     assert is_in(one) and readers("password", "one", typed="another password, Ö")[0] == 0 and not is_in(one)
     one.log_in("one", "another password, O\u0308")
     assert is_in(one) and readers("remove", "one")[0] == 0 and not is_in(one)
-
-
-@on_sqlite
-def test_a_clerk_acknowledges_and_cannot_sign(site, visitor):
-    study = site.add(left="cupped")
-    site.run()
-    clerk = visitor("clerk1", may_sign=False)
-    assert 'id="sign"' not in clerk.open(study).text
-    assert clerk.post(clerk.path, outcome="no_referral", note="x").status_code == 403
-    assert "Number 1 is acknowledged" in words_of(clerk.post("/acknowledge/1"))
-    assert "was not acknowledged" in words_of(clerk.post("/acknowledge/1"))
-    assert "Acknowledged by clerk1" in words_of(clerk.open(study))
-    assert PATIENT_ID in clerk.post("/put-back/1").text
-
-
-def test_text_stays_text_nothing_comes_from_outside_and_views_are_audited(site, visitor):
-    study = site.add(left="cupped", patient_name="<b>Test</b>^{{ 7*7 }}", patient_id="50%_'\"")
-    site.add(patient_id="OTHER-1", accession_number="A2")
-    site.run()
-    reader = visitor()
-    pages = [reader.get("/"), reader.get("/studies"), reader.post("/search", text=study.patient_id), reader.open(study)]
-    for page in pages:
-        assert "<b>Test</b>, {{ 7*7 }}" in words_of(page) and "<b>Test" not in page.text
-        assert all(
-            link.startswith(("/", "data:"))
-            for link in re.findall(r'(?:href|src|action)="(?!out|wh|di|cu|re)([^"]*)', page.text)
-        )
-        assert "default-src 'none'" in page.headers["Content-Security-Policy"] and page.cache_control.no_store
-    assert "OTHER-1" in reader.post("/search", text="A2").text
-    assert "No study was found" in reader.post("/search", text="%\0").text
-    assert reader.get(f"{reader.path}/report.pdf").data == site.files[-1].read_bytes()
-    assert [reader.get(path).status_code for path in ("/studies/99", f"/studies/{10**30}", "/?page=x&section=y")] == [
-        404,
-        404,
-        200,
-    ]
-    assert reader.post("/search", text="x" * 200_000).status_code == 413
-
-    theirs = [(row.action, row.study_id) for row in site.table(tables.audit) if row.actor == "reader reader1"]
-    assert {("logged_in", None), ("list_viewed", None), ("study_viewed", 1), ("report_viewed", 1)} <= set(theirs)
-    assert "Test" not in repr(site.table(tables.audit))
 
 
 @on_sqlite

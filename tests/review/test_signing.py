@@ -7,7 +7,7 @@ from screening.results import Eye
 from screening.store import tables
 from screening.training.labels import load_labelled
 from screening.training.manifest import read_manifests
-from tests.support.reading import listed, words_of
+from tests.support.reading import listed, path_of, words_of
 from tests.support.scripted_pacs import answer
 from tests.support.shapes import measured
 from tests.support.site import PATIENT_ID, ColourAnalyzer, days_ago, on_sqlite, pdf_text, photograph, visit
@@ -57,18 +57,23 @@ def test_signing_keeps_the_automatic_result_and_amends_every_copy(site, visitor)
 def test_a_preview_saves_nothing_and_bad_input_loses_nothing(site, visitor):
     study, reader = screened(site), visitor()
     reader.open(study)
-    preview = reader.post(f"{reader.path}/preview", changes=reader.changes(right=0.75))
+    preview = reader.ask(f"{reader.path}/preview", json={"edits": reader.edits(right=0.75)})
     assert "Right eye: vCDR 0.75" in words_of(preview) and "data:image" not in preview.text
-    for changes in ("[", '{"9": [null, null]}', '{"0": [[[0, NaN]], null]}', reader.changes(right=0.001)):
-        assert reader.post(f"{reader.path}/preview", changes=changes).status_code == 422
+    for edit, status in (
+        ({"cup": [[0, 0]]}, 400),
+        ({"cup": [[0, float("nan")]] * 4}, 400),
+        ({"side": "X"}, 400),
+        (0.001, 422),
+    ):
+        assert reader.ask(f"{reader.path}/preview", json={"edits": reader.edits(right=edit)}).status_code == status
+    assert reader.ask(f"{reader.path}/preview", data="[").status_code == 400
 
     for outcome, note, words in (
         ("no_referral", " ", "Give a reason"),
         ("refer", "x" * 501, "up to 500"),
-        ("", "", "Choose"),
+        ("", "", "could not be read"),
     ):
-        refused = reader.sign(study, outcome, note, right=0.75)
-        assert refused.status_code == 422 and words in refused.text and "automatic vCDR was 0.40" in refused.text
+        assert words in reader.sign(study, outcome, note, right=0.75).json["error"]
     assert (site.table(tables.reviews), site.filed_outcomes) == ([], ["no_referral"])
 
 
@@ -76,9 +81,9 @@ def test_a_preview_saves_nothing_and_bad_input_loses_nothing(site, visitor):
 def test_a_second_signature_keeps_the_corrections_until_they_are_reset(site, visitor):
     study, reader = screened(site), visitor()
     reader.sign(study, "refer", right=0.75)
-    assert "Signed." in reader.sign(study, "refer", "Seen again.").text
+    assert "is signed" in words_of(reader.sign(study, "refer", "Seen again."))
     assert "Right eye: vCDR 0.75" in pdf_text(site.files[0])
-    reader.post(reader.path, outcome="no_referral", changes=f'{{"{reader.places["Right"]}": [null, null]}}')
+    reader.sign(study, "no_referral", right={})
     assert [len(row.corrections) for row in site.table(tables.reviews)] == [1, 1, 0]
 
 
@@ -88,12 +93,10 @@ def test_two_readers_cannot_overwrite_each_other(site, visitor):
     for reader in readers:
         reader.open(study)
     with ThreadPoolExecutor(4) as pool:
-        answers = [
-            *pool.map(lambda reader: reader.post(reader.path, outcome="incomplete", note="My own words."), readers)
-        ]
+        answers = [*pool.map(lambda reader: reader.decide("incomplete", "My own words."), readers)]
     assert sorted(each.status_code for each in answers) == [200, 409, 409, 409]
     (review,) = site.table(tables.reviews)
-    assert all(f"Signed by {review.reader}" in each.text for each in answers)
+    assert all(f"Signed by {review.reader}" in each.open(study).text for each in readers)
     assert (len(site.table(tables.reports)), site.filed_outcomes) == (2, ["incomplete"])
 
 
@@ -103,7 +106,7 @@ def test_a_reader_cannot_sign_what_has_changed_behind_their_back(site, visitor):
     reader.open(study)
     site.pacs.add(photograph(study, Eye.LEFT, "cupped"))
     site.run()
-    assert reader.post(reader.path, outcome="no_referral", note="Looks fine.").status_code == 409
+    assert reader.decide("no_referral", "Looks fine.").status_code == 409
     assert site.filed_outcomes == ["refer"]
 
 
@@ -119,9 +122,8 @@ def test_what_cannot_be_signed_or_cleared(site, visitor):
     assert "cannot be cleared" in reader.sign(unread, "no_referral", "Fine.").text
     page = reader.open(mixed)
     assert "cannot be signed" in page.text and "Testperson" not in page.text and "data:image" not in page.text
-    (row,) = [row for row in site.table(tables.studies) if row.mixed]
-    assert reader.post(reader.path, outcome="refer", note="x", version=row.version).status_code == 422
-    assert "Signed." in reader.sign(one_eye, "no_referral", "The left eye is a prosthesis.").text
+    assert reader.decide("refer", "x").status_code == 422
+    assert "is signed" in reader.sign(one_eye, "no_referral", "The left eye is a prosthesis.").text
     assert len(site.table(tables.reviews)) == 1
 
 
@@ -131,9 +133,9 @@ def test_a_signed_referral_stays_on_the_list_until_it_is_arranged(site, visitor)
     site.run()
     reader = visitor()
     reader.sign(first, "refer", "A disc haemorrhage.")
-    assert reader.get(f"{reader.path}/next").request.path == "/studies/2"
+    assert reader.ask("/next", json={}).json == {"address": path_of(site, second)}
     reader.sign(second, "refer", acknowledge=True)
-    assert "No other study" in reader.get(f"{reader.path}/next").text
+    assert "No other study" in reader.ask("/next", json={}).text
     site.run()
     (entry,) = listed(site)
     assert (entry["study_uid"], entry["section"], entry["reviewed_by"]) == (first.study_uid, "referral", "Test Reader1")
@@ -194,7 +196,7 @@ def test_corrections_export_as_a_manifest_without_identity_until_they_are_erased
     reader = visitor()
     for study, vcdr in zip(studies, (0.3, 0.45, 0.55), strict=True):
         reader.sign(study, "no_referral", left=vcdr)
-    assert "0.30 (" in pdf_text(reader.get("/studies/2/report.pdf").data)
+    assert "0.30 (" in pdf_text(reader.get(f"{path_of(site, studies[1])}/report.pdf").data)
 
     assert command(*export, tmp_path / "a")[0] == 0 and command(*export, tmp_path / "a")[0] == 2
     rows = sorted(read_manifests([tmp_path / "a" / "corrections.csv"]), key=lambda row: row.vcdr)
@@ -206,6 +208,7 @@ def test_corrections_export_as_a_manifest_without_identity_until_they_are_erased
     everything = b"".join(path.name.encode() + path.read_bytes() for path in (tmp_path / "a").iterdir())
     assert not any(word.encode() in everything for word in (PATIENT_ID, "Testperson", studies[0].study_uid, "Reader1"))
 
+    erased = path_of(site, studies[0])
     command("erase", "--config", site.config, "--patient", PATIENT_ID, "--yes")
-    assert len(site.table(tables.reviews)) == 1 and reader.get("/studies/1").status_code == 404
+    assert len(site.table(tables.reviews)) == 1 and reader.get(erased).status_code == 404
     assert command(*export, tmp_path / "b")[1].endswith(": 1.\n")

@@ -1,7 +1,11 @@
-// The eight handles on one photograph: four extreme points each for disc and cup, in the enlargement's pixels.
+// Correcting one photograph's outlines by the four extreme points of its disc and of its cup.
+
+import { addShape, ARROWS } from "./viewer.js";
 
 const STRUCTURES = ["disc", "cup"];
-const ARROWS = { ArrowLeft: [-1, 0], ArrowUp: [0, -1], ArrowRight: [1, 0], ArrowDown: [0, 1] };
+const SIDES = ["left", "top", "right", "bottom"];
+const HANDLE_PIXELS = 7;
+const KEY_STEP = 1 / 250; // Of the square on show.
 
 /** Leftmost, topmost, rightmost, lowest. */
 function extremes(points) {
@@ -9,127 +13,119 @@ function extremes(points) {
   return [least(([x]) => x), least(([, y]) => y), least(([x]) => -x), least(([, y]) => -y)];
 }
 
-export class Editor {
-  /** `onChange` is called with a delay in milliseconds, within which more is likely to change. */
-  constructor(card, onChange) {
-    this.card = card;
-    this.onChange = onChange;
-    this.svg = card.querySelector("svg");
-    this.handles = STRUCTURES.map((name) => [...card.querySelectorAll(`.handles .${name}`)]);
-    this.clicking = null;
-    this.dragging = false;
-    this.changed = false;
-    this.load();
-    this.handles.forEach((handles, structure) => handles.forEach((handle, place) => this.listen(handle, structure, place)));
-    this.svg.addEventListener("pointerdown", (event) => this.clicking && event.button === 0 && this.click(event));
+export class OutlineEditor {
+  /** Points that are being clicked or dragged, by structure. They join the decision when they are complete. */
+  #pending = null;
+  /** The structures that are still to be clicked. */
+  #toClick = [];
+  #outlines = null;
+  #edit = {};
+
+  /** `onEdit` is given new points by structure. */
+  constructor(viewer, onEdit) {
+    Object.assign(this, { viewer, onEdit });
+    const group = addShape(viewer.overlay, "g", { class: "handles" });
+    this.handles = STRUCTURES.flatMap((structure) => SIDES.map((side, index) => {
+      const label = `The ${structure}’s ${side} point. Arrow keys move it.`;
+      const circle = addShape(group, "circle", { class: structure, tabindex: 0, role: "button", "aria-label": label });
+      circle.addEventListener("pointerdown", (event) => this.#drag(event, structure, index));
+      circle.addEventListener("keydown", (event) => this.#nudge(event, structure, index));
+      return { circle, structure, index };
+    }));
+    viewer.overlay.addEventListener("pointerdown", (event) => this.#click(event));
+    viewer.camera.addEventListener("move", () => this.#draw());
+    new ResizeObserver(() => this.#draw()).observe(viewer.element);
   }
 
   get busy() {
-    return this.dragging || this.clicking !== null;
+    return this.#pending !== null;
   }
 
-  /** Take the clicks that the outlines on the page were drawn from. */
-  load() {
-    this.clicks = JSON.parse(this.card.querySelector(".outlines").dataset.clicks);
-    this.draw();
+  show(outlines, edit) {
+    this.#outlines = outlines;
+    this.#edit = edit;
+    this.#draw();
   }
 
-  /** The reader's own, or else the outline's. */
-  points(structure) {
-    const polygon = this.card.querySelector(`polygon.${STRUCTURES[structure]}`);
-    return this.clicks[structure] ?? extremes([...polygon.points].map(({ x, y }) => [x, y]));
-  }
-
-  draw() {
-    this.handles.forEach((handles, structure) => {
-      const fresh = this.clicking?.structure === structure;
-      const points = fresh ? this.clicking.points : this.clicking ? [] : this.points(structure);
-      handles.forEach((handle, place) => {
-        handle.classList.toggle("absent", !points[place]);
-        handle.classList.toggle("moved", fresh || this.clicks[structure] !== null);
-        if (points[place]) {
-          handle.setAttribute("cx", points[place][0]);
-          handle.setAttribute("cy", points[place][1]);
-        }
-      });
-    });
-    this.card.classList.toggle("clicking", this.clicking !== null);
-  }
-
-  say(text, isError = false) {
-    const hint = this.card.querySelector(".hint");
-    hint.textContent = text;
-    hint.classList.toggle("error", isError);
-  }
-
-  begin(name) {
-    this.clicking = { structure: STRUCTURES.indexOf(name), points: [] };
-    this.say(`Click the ${name}’s top, bottom, left and right, in any order. Esc cancels.`);
-    this.draw();
+  /** Take the next four clicks. A photograph without outlines needs both structures. */
+  begin(structure) {
+    this.#toClick = this.#outlines ? [structure] : [...STRUCTURES];
+    this.#pending = Object.fromEntries(this.#toClick.map((name) => [name, []]));
+    this.#draw();
   }
 
   cancel() {
-    this.clicking = null;
-    this.say("");
-    this.draw();
+    this.#pending = null;
+    this.#toClick = [];
+    this.#draw();
   }
 
-  reset() {
-    this.clicks = [null, null];
+  #points(structure) {
+    if (this.#pending?.[structure] || this.#toClick.length) return this.#pending[structure] ?? [];
+    return this.#edit[structure] ?? (this.#outlines ? extremes(this.#outlines[STRUCTURES.indexOf(structure)]) : []);
+  }
+
+  #moved(structure, index, point) {
+    return { [structure]: this.#points(structure).with(index, point) };
+  }
+
+  #commit(points) {
     this.cancel();
-    this.submit(0);
+    this.onEdit(points);
   }
 
-  click(event) {
-    const { structure, points } = this.clicking;
-    points.push(this.pointAt(event));
-    if (points.length < 4) return this.draw();
-    this.clicks[structure] = points;
-    this.cancel();
-    this.submit(0);
+  #draw() {
+    const { element, camera } = this.viewer;
+    const radius = (HANDLE_PIXELS * camera.square[2]) / (Math.min(element.clientWidth, element.clientHeight) || 1);
+    for (const { circle, structure, index } of this.handles) {
+      const point = this.#points(structure)[index];
+      circle.classList.toggle("absent", !point);
+      circle.classList.toggle("placed", Boolean(this.#pending?.[structure] ?? this.#edit[structure]));
+      if (point) for (const [name, value] of [["cx", point[0]], ["cy", point[1]], ["r", radius]]) circle.setAttribute(name, value);
+    }
+    const [next] = this.#toClick;
+    const hint = next ? `Click the ${next}’s top, bottom, left and right, in any order. Esc cancels.` : "";
+    if (element.querySelector(".hint").textContent !== hint) element.querySelector(".hint").textContent = hint;
+    element.classList.toggle("clicking", Boolean(next));
   }
 
-  listen(handle, structure, place) {
-    let grip;
-    handle.addEventListener("pointerdown", (event) => {
-      if (this.clicking || event.button !== 0) return;
-      handle.setPointerCapture(event.pointerId);
-      grip = { pointer: this.pointAt(event), point: this.points(structure)[place] };
-    });
-    handle.addEventListener("pointermove", (event) => {
-      const shift = grip && this.pointAt(event).map((value, axis) => value - grip.pointer[axis]);
-      if (!shift || !(this.dragging ||= Math.hypot(...shift) > 1)) return;
-      this.move(structure, place, grip.point, shift);
-    });
-    handle.addEventListener("lostpointercapture", () => {
-      const moved = this.dragging;
-      grip = undefined;
-      this.dragging = false;
-      if (moved) this.submit(0);
-    });
-    handle.addEventListener("keydown", (event) => {
-      const arrow = ARROWS[event.key];
-      if (!arrow || this.clicking || event.altKey) return;
-      event.preventDefault();
-      this.move(structure, place, this.points(structure)[place], arrow.map((step) => step * (event.shiftKey ? 6 : 1)));
-      this.submit(150);
-    });
+  #click(event) {
+    if (!this.#toClick.length || event.button !== 0) return;
+    event.preventDefault();
+    if (this.#pending[this.#toClick[0]].push(this.viewer.pointAt(event)) === SIDES.length) this.#toClick.shift();
+    if (this.#toClick.length) this.#draw();
+    else this.#commit(Object.fromEntries(Object.entries(this.#pending).map(([name, points]) => [name, inOrder(points)])));
   }
 
-  move(structure, place, from, shift) {
-    const { width, height } = this.svg.viewBox.baseVal;
-    const to = [width, height].map((length, axis) => Math.min(Math.max(from[axis] + shift[axis], 0), length - 1));
-    this.clicks[structure] = this.points(structure).map((point, index) => (index === place ? to : point));
-    this.draw();
+  #drag(event, structure, index) {
+    if (this.busy || event.button !== 0) return;
+    event.preventDefault();
+    const [circle, from, grip] = [event.target, this.#points(structure)[index], this.viewer.pointAt(event)];
+    const move = (moved) => {
+      if (!this.busy && Math.hypot(moved.clientX - event.clientX, moved.clientY - event.clientY) < 2) return;
+      this.#pending = this.#moved(structure, index, this.viewer.pointAt(moved).map((value, axis) => from[axis] + value - grip[axis]));
+      this.#draw();
+    };
+    const release = () => {
+      circle.removeEventListener("pointermove", move);
+      if (this.busy) this.#commit(this.#pending);
+    };
+    circle.focus({ preventScroll: true, focusVisible: false });
+    circle.setPointerCapture(event.pointerId);
+    circle.addEventListener("pointermove", move);
+    circle.addEventListener("lostpointercapture", release, { once: true });
   }
 
-  pointAt(event) {
-    const { x, y } = new DOMPoint(event.clientX, event.clientY).matrixTransform(this.svg.getScreenCTM().inverse());
-    return [x, y];
+  #nudge(event, structure, index) {
+    if (!(event.key in ARROWS) || this.busy || event.altKey) return;
+    event.preventDefault();
+    const step = this.viewer.camera.square[2] * KEY_STEP * (event.shiftKey ? 6 : 1);
+    this.#commit(this.#moved(structure, index, this.#points(structure)[index].map((value, axis) => value + step * ARROWS[event.key][axis])));
   }
+}
 
-  submit(delay) {
-    this.changed = true;
-    this.onChange(this, delay);
-  }
+/** Four clicks in the order of the handles, where each is the extreme on one side. */
+function inOrder(points) {
+  const ordered = extremes(points);
+  return new Set(ordered).size === points.length ? ordered : points;
 }

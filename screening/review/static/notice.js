@@ -1,0 +1,30 @@
+// The line at the foot of the window that says what has just happened. It moves nothing else on the page.
+
+const KEY = "notice";
+const SHOWN_MS = 8000;
+const [news, problem] = ["#notice", "#problem"].map((id) => document.querySelector(id));
+let timer;
+
+export function showNotice(text) {
+  clearNotices();
+  news.textContent = text;
+  timer = setTimeout(clearNotices, SHOWN_MS);
+}
+
+/** It stays until the next thing happens. */
+export function showProblem(text) {
+  clearNotices();
+  problem.textContent = text;
+}
+
+export function clearNotices() {
+  clearTimeout(timer);
+  news.textContent = problem.textContent = "";
+}
+
+export function showOnNextPage(text) {
+  sessionStorage.setItem(KEY, text);
+}
+
+if (KEY in sessionStorage) showNotice(sessionStorage.getItem(KEY));
+sessionStorage.removeItem(KEY);
