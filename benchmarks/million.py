@@ -3,7 +3,7 @@
     python -m benchmarks.million FOLDER [--photographs 1000000]
 
 The site has 250 two-eye studies a day: 8% referred, 7% incomplete, and none ever acknowledged. It has
-every row of a real one, without the pictures, outlines, headers and PDFs, which none of this work reads.
+every row of a real one, without the assessments, pictures, outlines, headers and PDFs, which this work does not read.
 """
 
 import argparse
@@ -15,6 +15,8 @@ from contextlib import closing
 from datetime import date, timedelta
 from pathlib import Path
 
+from pydicom.uid import OphthalmicPhotography8BitImageStorage
+
 from screening.admin.export import export_csv
 from screening.admin.readers import add_account
 from screening.admin.status import read_status
@@ -23,44 +25,53 @@ from screening.nightly.drift import drift_warnings
 from screening.review.app import create_app
 from screening.review.station import Station
 from screening.settings.site import Settings
-from screening.store import erasure, ledger, runs, summary, visits
+from screening.store import ledger, listings, patients, runs, summary
 from screening.store.choice import Choice
 from screening.store.database import SQLITE_FILE, Database
+from screening.store.queues import Queue
 from screening.store.tables import now
 from tests.support.reading import PASSWORD, Visitor
 
 A_DAY = 250
+LISTED = 5000
 STUDY_UID = "2.25.1000000000000000000000000000"
 REASONS = json.dumps([{"code": "vcdr", "text": "Left eye: vCDR 0.80 is at or above 0.70."}])
 TABLES = f"""
 WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < :studies),
-  dated AS (SELECT i, date('now', -((:studies - i) / {A_DAY} + 1) || ' days') AS day FROM n)
-INSERT INTO studies (study_uid, study_date, outcome, reasons, mixed, due, version, found_at, judged_at, right_vcdr,
-  left_vcdr, trend_doubted)
-SELECT '{STUDY_UID}' || i, day, iif(i % 100 < 8, 'refer', iif(i % 100 < 15, 'incomplete', 'no_referral')), :reasons,
-  0, 0, 2, day || ' 01:00:00.000000', day || ' 01:00:00.000000', 0.4, 0.5, 0 FROM dated;
+  made AS (SELECT i, date('now', -((:studies - i) / {A_DAY} + 1) || ' days') AS day, i * 7919 % (:studies / 3) AS who,
+    iif(i % 100 < 8, 'refer', iif(i % 100 < 15, 'incomplete', 'no_referral')) AS outcome,
+    iif(i % 100 < 3, 'likely', iif(i % 100 < 8, 'borderline', NULL)) AS grade FROM n)
+INSERT INTO studies (study_uid, study_date, outcome, automatic_outcome, grade, automatic_grade, reasons, mixed, due,
+  version, found_at, judged_at, right_vcdr, left_vcdr, trend_doubted, patient_key, patient_id, issuer, patient_name,
+  birth_date, sex, accession_number, age, camera)
+SELECT '{STUDY_UID}' || i, day, outcome, outcome, grade, grade, :reasons, 0, 0, 2, day || ' 01:00:00.000000',
+  day || ' 01:00:00.000000', 0.4, 0.5, 0, printf('%032d', who), 'P' || who, '', 'Test^Patient', '1960-01-01', 'O',
+  'A' || i, 66, 'CAMERA' || (i % 5) FROM made;
 
 INSERT INTO instances (study_id, instance_uid, series_uid, sop_class_uid, state, tries, read_at, patient_id, issuer,
   patient_name, birth_date, sex, accession_number, study_date, eye, camera)
-SELECT id, study_uid || '.' || column1, study_uid || '.0', '1.2.840.10008.5.1.4.1.1.77.1.5.1', 'done', 0, judged_at,
-  'P' || (id * 7919 % (:studies / 3)), '', 'Test^Patient', '1960-01-01', 'O', 'A' || id, study_date, column2,
-  'CAMERA' || (id % 5) FROM studies CROSS JOIN (VALUES (1, 'R'), (2, 'L'));
+SELECT id, study_uid || '.' || column1, study_uid || '.0', '{OphthalmicPhotography8BitImageStorage}', 'done', 0,
+  judged_at, patient_id, issuer, patient_name, birth_date, sex, accession_number, study_date, column2, camera
+FROM studies CROSS JOIN (VALUES (1, 'R'), (2, 'L'));
 
 INSERT INTO photographs (instance_id, frame, analysed_at, outcome, reasons, eye, quality, vcdr, vcdr_low, vcdr_high,
   glaucoma_score, model_name, model_hash, thresholds)
 SELECT id, 1, read_at, 'no_referral', :reasons, eye, 0.9, 0.3 + id % 37 / 100.0, 0.2, 0.8, 0.1, 'test',
   hex(zeroblob(32)), json_object('score', 0.5, 'vcdr', 0.7, 'rim', 0.1, 'asymmetry', 0.2) FROM instances;
 
-INSERT INTO reports (study_id, created_at, outcome, reasons, digest, identity_digest, file_name, current, unwritten)
-SELECT id, judged_at, outcome, reasons, hex(zeroblob(32)), hex(zeroblob(32)), study_date || '/' || id, 1, 0
-FROM studies;
+INSERT INTO search_terms (study_id, name, patient_id, accession_number, birth_date)
+SELECT id, 'test patient', lower(patient_id), lower(accession_number), birth_date FROM studies;
+
+INSERT INTO reports (study_id, created_at, outcome, reasons, file_name, current, unwritten)
+SELECT id, judged_at, outcome, reasons, study_date || '/' || id, 1, 0 FROM studies;
 
 INSERT INTO outbox (study_id, kind, subject, digest, state, tries, created_at, sent_at)
-SELECT id, 'pdf', '', hex(zeroblob(32)), 'sent', 1, judged_at, judged_at FROM studies;
+SELECT id, 'pdf', '', '1', 'sent', 1, judged_at, judged_at FROM studies;
 
-INSERT INTO worklist (study_id, section, urgency, listed_at, causes, concerns)
-SELECT id, iif(outcome = 'refer', 'referral', 'retake'), iif(outcome = 'refer', 1 + id % 997 / 200.0, 0), judged_at,
-  '[]', json_array(hex(zeroblob(100))) FROM studies WHERE outcome != 'no_referral'
+INSERT INTO worklist (study_id, section, heading, urgency, listed_at, causes, concerns)
+SELECT id, iif(grade IS NULL, 'retake', 'referral'), coalesce(grade, 'retake'),
+  iif(grade IS NULL, 0, 1 + id % 997 / 200.0), judged_at, '[]', json_array(hex(zeroblob(100)))
+FROM studies WHERE outcome != 'no_referral'
 """
 
 
@@ -72,17 +83,20 @@ def generate(settings, studies):
             connection.execute(statement, {"studies": studies, "reasons": REASONS})
         connection.commit()
     with Database(settings) as database, database.writing() as connection:
+        listings.adopt_ledger(connection)
         runs.begin_run(connection, date.today() - timedelta(days=8), date.today())
 
 
-def check_ledger(database, studies, days):
-    """All that a run asks of the database when the archive lists these days again, and nothing is new."""
-    uids = [f"{STUDY_UID}{studies - back}" for back in range(min(days * A_DAY, studies))]
-    with database.reading() as connection:
-        for first in range(0, len(uids), 200):
-            assert ledger.known_instances(connection, uids[first : first + 200])
-            erasure.erased_studies(connection, uids[first : first + 200])
-        ledger.due_studies(connection, ("pdf",)), visits.doubted_trends(connection)
+def check_ledger(database, studies):
+    """Ask the database what a run does when the archive lists its newest studies again, and nothing is new."""
+    uids = [f"{STUDY_UID}{studies - back}" for back in range(min(LISTED, studies))]
+    with database.writing() as connection:
+        listings.adopt_ledger(connection)
+        listings.count_by_day(connection)
+        keys = listings.keys_of(connection, uids)
+        assert len(listings.load_known(connection, keys)) == len(uids)
+        listings.note_compared(connection, keys, date.today())
+        ledger.due_studies(connection, ("pdf",)), patients.doubted_studies(connection, 500)
         summary.count_work(connection, now()), summary.count_backlog(connection, ("pdf",))
 
 
@@ -96,6 +110,10 @@ class Sink:
         self.lines += 1
         if self.lines == 2:
             print(f"{'export: first row':44} {time.process_time() - self.start:6.2f} s of CPU", flush=True)
+
+
+def succeeded(response):
+    assert response.status_code == 200, response.status
 
 
 def timed(name, work):
@@ -125,11 +143,12 @@ def main():
     with Database(settings) as database:
         reader = Visitor(None, create_app(Station(settings, database, None, None)))
         assert "Test, Patient" in reader.log_in("reader1").text
-        for path in ("/", "/?page=700", "/studies", "/studies/1/next"):
-            timed(f"review: {path}", lambda path=path: reader.client.get(path).text)
-        timed("review: search", lambda: reader.post("/search", text="P7"))
-        timed("ledger check of a night (8 days)", lambda: check_ledger(database, studies, 8))
-        timed("ledger check of the weekly sweep (90 days)", lambda: check_ledger(database, studies, 90))
+        for path in ("/studies", "/studies?page=700", "/news", *(f"/?queue={queue}" for queue in Queue)):
+            timed(f"review: {path}", lambda path=path: succeeded(reader.get(path)))
+        timed("review: next", lambda: succeeded(reader.ask("/next", json={})))
+        for text in ("P7", "nobody", "1 Jan 1960"):
+            timed(f"review: search for {text}", lambda text=text: succeeded(reader.post("/search", text=text)))
+        timed(f"ledger check of {LISTED:,} listed studies", lambda: check_ledger(database, studies))
         with database.reading() as connection:
             timed("drift check", lambda: drift_warnings(connection, date.today()))
         timed("writing the morning list", lambda: write_worklist(database, settings))
