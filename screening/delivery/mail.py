@@ -94,7 +94,7 @@ class MorningMail:
     def _wording(self, mail: MailSettings, headline: str, lines: list[str], failed: bool) -> tuple[str, str]:
         settings = self._settings
         name = ", ".join(filter(None, ["Glaucoma screening", " ".join(settings.report.site_name.split())]))
-        link = mail.link or settings.review.url or settings.reports_dir.as_uri()
+        link = mail.link or settings.review.url or settings.reports_dir.absolute().as_uri()
         text = [_TROUBLE, ""] * failed + [*lines, "", f"The morning list: {link}", ""]
         return f"{name}: {'FAILURES, ' * failed}{headline}", "\n".join(text)
 
@@ -107,7 +107,7 @@ def _counts(connection: Connection, since: datetime) -> tuple[str, list[str]]:
     lines = ["On the morning list:"]
     shown = [heading for heading in Heading if listed[heading] or heading not in (Heading.UNDER_CARE, Heading.CLEARED)]
     lines += [f"  {_HEADINGS[heading]}: {listed[heading]}" for heading in shown]
-    lines += ["", f"Studies screened or signed since {since.astimezone():%Y-%m-%d %H:%M}: {sum(screened.values())}"]
+    lines += ["", f"Studies screened or signed since {since.astimezone():%Y-%m-%d %H:%M}:"]
     lines += [f"  {outcome.replace('_', ' ').capitalize()}: {count}" for outcome, count in screened.items()]
     if unscreened := summary.count_unscreened(connection):
         lines += ["", f"Studies that are not screened yet: {unscreened}"]

@@ -27,6 +27,8 @@ class UnacknowledgedError(ScreeningError):
 
 
 class MllpClient:
+    """A connection to the receiver, which is opened when it is first needed."""
+
     def __init__(self, settings: Hl7Settings) -> None:
         self._settings = settings
         self._socket: socket.socket | None = None

@@ -93,8 +93,10 @@ def save_built(connection: Connection, unsent: Unsent, uids: Uids, data: bytes) 
 
 def note_sent(connection: Connection, row_id: int) -> None:
     if row := connection.execute(_CONFIRM, {"object": row_id, "moment": now()}).first():
-        action = "message_sent" if row.kind == MESSAGE else "object_sent"
-        audit.record(connection, action, row.study_id, kind=row.kind, instance_uid=row.instance_uid)
+        if row.kind == MESSAGE:
+            audit.record(connection, "message_sent", row.study_id, control_id=row.instance_uid)
+        else:
+            audit.record(connection, "object_sent", row.study_id, kind=row.kind, instance_uid=row.instance_uid)
 
 
 def note_undelivered(connection: Connection, row_id: int, failure: str, tried: bool = True) -> None:

@@ -71,7 +71,7 @@ def begin_login(connection: Connection, login: str, password_hash: str, digest: 
 def begin_directory_login(connection: Connection, reader: Reader, digest: str) -> None:
     """Log in a person from the directory, with the name and role that it gives them now.
 
-    Their login is settled on their first visit, and numbered if someone else has had it before.
+    Their login is settled on their first visit, and numbered if someone else has it.
     """
     known = readers.c.directory_id == reader.directory_id
     if not connection.scalar(select(readers.c.id).where(known)):

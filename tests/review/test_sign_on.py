@@ -1,32 +1,24 @@
-"""Logging in, on an application of two pages that stands for the review page."""
+"""Logins that expire or are shared between tabs, and single sign-on."""
 
+import html
 import re
 import sys
 from datetime import timedelta
-from threading import Thread
 
 import pytest
-from argon2 import PasswordHasher
-from flask import Flask, render_template_string
-from flask_login import current_user
-from jinja2 import ChoiceLoader, DictLoader
 from sqlalchemy import update
-from werkzeug.serving import make_server
 
-from screening.admin.readers import add_account, change_password, list_accounts, remove_account
+from screening.admin.readers import change_password, list_accounts, remove_account
 from screening.errors import UsageError
-from screening.review import accounts, login
+from screening.review.sso import check_provider
 from screening.store import tables
-from screening.store.database import Database
-from tests.support.browser import chromium
+from tests.support.browser import SharedServer, chromium, settle, sign
 from tests.support.certificates import Authority
 from tests.support.identity_provider import identity_provider
+from tests.support.reading import PASSWORD, add_person, path_of, review_apps
 from tests.support.site import on_sqlite
 
-PASSWORD = "a test's own password"
 JSON = {"Accept": "application/json"}
-PAGE = """<p>{{ current_user.reader.name }}</p><input name="csrf_token" value="{{ csrf_token() }}">
-<form method="post" action="/logout"><button>Log out</button></form>"""
 
 
 @pytest.fixture(scope="module")
@@ -37,23 +29,14 @@ def provider():
 
 @pytest.fixture
 def make_app(site, monkeypatch):
-    monkeypatch.setattr(accounts, "_HASHER", PasswordHasher(time_cost=1, memory_cost=8, parallelism=1))
-    for name in ("one", "two"):
-        add_account(site.settings, name, f"Test {name}", True, lambda: PASSWORD)
+    with review_apps(site, monkeypatch) as make_page:
+        for login in ("one", "two"):
+            add_person(site, login)
 
-    def make(**sso):
-        site.configure(review={"sso": sso} if sso else {})
-        app = Flask(login.__name__)
-        frame = DictLoader({"base.html": "{{ error }}{% block main %}{% endblock %}"})
-        app.jinja_loader = ChoiceLoader([frame, app.jinja_loader])
-        login.install(app, site.settings.review, database)
-        app.route("/", endpoint="first")(lambda: render_template_string(PAGE))
-        app.route("/studies/<int:number>", endpoint="study")(lambda number: render_template_string(PAGE))
-        app.post("/sign", endpoint="sign")(lambda: {"id": current_user.reader.stable_id})
-        app.get("/news", endpoint="news")(login.unattended(lambda: {}))
-        return app
+        def make(**sso):
+            site.configure(review={"sso": sso} if sso else {})
+            return make_page()
 
-    with Database(site.settings) as database:
         yield make
 
 
@@ -63,7 +46,7 @@ def token_in(page):
 
 def log_in(client, name, address="/login"):
     page = client.get(address, follow_redirects=True)
-    action = re.search(r'action="([^"]*)"', page.text)[1]
+    action = html.unescape(re.search(r'action="([^"]*)"', page.text)[1])
     return client.post(action, data={"login": name, "password": PASSWORD, **token_in(page)}, follow_redirects=True)
 
 
@@ -82,15 +65,15 @@ def idle_for(site, minutes):
 @on_sqlite
 def test_an_expired_login_saves_nothing_says_so_and_leads_back_to_a_page_that_still_works(site, make_app):
     client = make_app().test_client()
-    page = log_in(client, "one", "/studies/7?eye=R")
-    assert page.request.full_path == "/studies/7?eye=R"
+    page = log_in(client, "one", "/studies?sort=date")
+    assert page.request.full_path == "/studies?sort=date"
     idle_for(site, 31)
-    origin = {"Referer": "http://localhost/studies/7"}
-    assert "was not saved" in client.post("/sign", data=token_in(page), headers=origin, follow_redirects=True).text
-    refusal = client.post("/sign", data=token_in(page), headers=origin | JSON)
+    origin = {"Referer": "http://localhost/studies"}
+    assert "was not saved" in client.post("/search", data=token_in(page), headers=origin, follow_redirects=True).text
+    refusal = client.post("/search", data=token_in(page), headers=origin | JSON)
     assert refusal.status_code == 401 and "had expired" in refusal.json["error"]
-    assert log_in(client, "one", refusal.json["login"]).request.path == "/studies/7"
-    assert client.post("/sign", data=token_in(page)).json == {"id": "one"}
+    assert log_in(client, "one", refusal.json["login"]).request.path == "/studies"
+    assert client.post("/search", data=token_in(page)).location.startswith("/search/")
 
 
 @on_sqlite
@@ -99,8 +82,8 @@ def test_an_older_tab_cannot_act_in_the_next_persons_name_but_can_log_out(site, 
     older = token_in(log_in(client, "one"))
     idle_for(site, 31)
     log_in(client, "two")
-    assert client.post("/sign", data=older).status_code == 400
-    assert "earlier login" in client.post("/sign", data=older, headers=JSON).json["error"]
+    assert client.post("/search", data=older).status_code == 400
+    assert "earlier login" in client.post("/search", data=older, headers=JSON).json["error"]
     assert client.post("/logout", headers={"Sec-Fetch-Site": "same-site"}).status_code == 403 and is_in(client)
     client.post("/logout", data=older)
     assert not is_in(client) and site.table(tables.logins) == []
@@ -126,7 +109,7 @@ def test_logging_in_never_leads_to_another_site(make_app):
         "////other.test",
         "//[",
         "/login",
-        "/sign",
+        "/search",
     ):
         assert client.get("/login", query_string={"next": address}).location == "/"
 
@@ -134,23 +117,22 @@ def test_logging_in_never_leads_to_another_site(make_app):
 def test_groups_give_the_role_and_the_id_outlasts_a_change_of_name(site, make_app, provider):
     client = make_app(**provider.settings).test_client()
     provider.knows("17", name="Test Öne", preferred_username="One", groups=["staff", "graders", "bookings"])
-    page = sign_on(client, provider, "17", "/login/sso?next=/studies/7")
-    assert page.request.path == "/studies/7" and "Test Öne" in page.text
+    page = sign_on(client, provider, "17", "/login/sso?next=/studies")
+    assert page.request.path == "/studies" and "Test Öne" in page.text
     assert provider.asked[-1]["code_challenge_method"] == "S256" and "prompt" not in provider.asked[-1]
 
     client.post("/logout")
     provider.knows("17", name="Test\nOther", preferred_username="other", groups="bookings")
-    page = sign_on(client, provider, "17")
+    sign_on(client, provider, "17")
     assert provider.asked[-1]["prompt"] == "login"
-    assert client.post("/sign", data=token_in(page)).json == {"id": f"{provider.issuer}#17"}
 
     provider.knows("18", preferred_username="one", groups=["graders"])
     sign_on(client, provider, "18")
     assert [(each.login, each.name, each.may_sign) for each in list_accounts(site.settings)] == [
-        ("one", "Test one", True),
+        ("one", "Test One", True),
         ("sso:one", "Test Other", False),
         ("sso:one-2", "one", True),
-        ("two", "Test two", True),
+        ("two", "Test Two", True),
     ]
     with pytest.raises(UsageError, match="directory"):
         change_password(site.settings, "sso:one", lambda: PASSWORD)
@@ -193,12 +175,13 @@ def test_an_answer_counts_only_once_in_the_browser_that_asked_and_with_its_nonce
 
 
 @on_sqlite
-def test_a_provider_that_is_not_trusted_or_is_away_leaves_the_local_accounts(make_app, tmp_path):
+def test_a_provider_that_is_not_trusted_or_is_away_leaves_the_local_accounts(site, make_app, tmp_path):
     authority = Authority(tmp_path)
     with identity_provider(tuple(map(str, authority.issue("provider", "DNS:localhost")))) as provider:
         assert "SSLError" in make_app(**provider.settings).test_client().get("/login/sso").text
         trusting = {**provider.settings, "ca_file": str(authority.ca_file)}
         assert make_app(**trusting).test_client().get("/login/sso").location.startswith(provider.issuer)
+        assert "keys can be read" in check_provider(site.settings.review.sso)
     client = make_app(**trusting).test_client()
     assert "cannot be used" in client.get("/login/sso").text
     assert log_in(client, "one").status_code == 200
@@ -216,32 +199,41 @@ def test_wrong_settings_and_a_missing_extra_are_named(make_app, provider, monkey
 
 
 @on_sqlite
-def test_in_a_browser_sign_on_works_and_a_link_from_another_site_keeps_the_login(make_app, provider):
+def test_in_a_browser_a_decision_outlasts_a_new_sign_on_and_links_and_older_tabs_work(site, make_app, provider):
+    def sign_on_in(page):
+        page.get_by_role("link", name="Use your hospital account").click()
+        page.locator("input[name=sub]").fill("21")
+        page.keyboard.press("Enter")
+        page.wait_for_url(address)
+        settle(page)
+
+    study = site.add(left="cupped")
+    site.run()
     provider.knows("21", name="Test Reader", groups=["graders"])
-    server = make_server("127.0.0.1", 0, make_app(**provider.settings), threaded=True)
-    Thread(target=server.serve_forever, args=(0.02,)).start()
-    study = f"http://127.0.0.1:{server.server_port}/studies/7"
-    try:
-        with chromium() as browser:
-            context = browser.new_context()
-            # The provider's form links to a style sheet on the internet.
-            context.route(re.compile(r"^https://"), lambda route: route.abort())
-            older, page = context.new_page(), context.new_page()
-            older.goto(study)
-            older.get_by_role("link", name="Use your hospital account").click()
-            older.locator("input[name=sub]").fill("21")
-            older.keyboard.press("Enter")
-            older.wait_for_url(study)
+    with SharedServer() as server, chromium() as browser:
+        server.app, address = make_app(**provider.settings), server.address.rstrip("/") + path_of(site, study)
+        context = browser.new_context()
+        context.route(re.compile("^https://"), lambda route: route.abort())  # The provider's form links to styles.
+        older = context.new_page()
+        older.goto(address)
+        sign_on_in(older)
 
-            page.goto(provider.issuer)
-            page.set_content(f'<a href="{study}">A link</a>')
-            page.get_by_role("link").click()
-            page.get_by_text("Test Reader").wait_for()
+        page = context.new_page()
+        page.goto(provider.issuer)
+        page.set_content(f'<a href="{address}">A link on another site</a>')
+        page.get_by_role("link").click()
+        page.locator("#sign").wait_for()
+        page.wait_for_load_state()
+        page.keyboard.press("1")
+        idle_for(site, 31)
+        page.keyboard.press("Control+Enter")
+        sign_on_in(page)
+        assert "is signed as" in sign(page)
+        assert [(row.reader, row.reader_id, row.outcome) for row in site.table(tables.reviews)] == [
+            ("Test Reader", f"{provider.issuer}#21", "refer")
+        ]
 
-            older.get_by_role("button", name="Log out").click()
-            older.get_by_role("heading", name="Log in").wait_for()
-            page.reload()
-            assert page.get_by_role("heading", name="Log in").is_visible()
-    finally:
-        server.shutdown()
-        server.server_close()
+        older.get_by_role("button", name="Log out").click()
+        older.get_by_role("heading", name="Log in").wait_for()
+        page.reload()
+        assert page.get_by_role("heading", name="Log in").is_visible()
