@@ -50,7 +50,7 @@ def fitted_calibration(
 
     held_out = [row for row in rows if row.split == "val"]
     unseen: list[Finding] = []
-    for weights, sets in _left_out_models(recipe, stages, rows):
+    for weights, sets in left_out_models(recipe, stages, rows):
         theirs = [row for row in rows if row.data_set in sets]
         if set(weights) == set(recipe.shapes.parts):
             # Its own folder is calibrated without the unseen sets, so that they stay a fair test of it.
@@ -63,7 +63,7 @@ def fitted_calibration(
     return fitted(findings(weights_after(stages), held_out), unseen)
 
 
-def _left_out_models(
+def left_out_models(
     recipe: Recipe, stages: Sequence[Stage], rows: Sequence[Row]
 ) -> Iterator[tuple[dict[Part, Path], set[str]]]:
     """Each model that was the last not to have seen some data sets, with their names."""

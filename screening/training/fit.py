@@ -104,7 +104,8 @@ def rate_factor(schedule: Schedule, done: float) -> float:
     return 0.3 ** sum(done > drop for drop in schedule.drops)
 
 
-def _rate(network: nn.Module, parameter: str, schedule: Schedule) -> float:
+def learning_rate(network: nn.Module, parameter: str, schedule: Schedule) -> float:
+    """The full learning rate of a named parameter. At 0 it is frozen."""
     if not parameter.startswith("trunk."):
         return schedule.rate
     rate = schedule.rate if schedule.trunk_rate is None else schedule.trunk_rate
@@ -118,7 +119,7 @@ def _rate(network: nn.Module, parameter: str, schedule: Schedule) -> float:
 def _optimiser(network: nn.Module, schedule: Schedule) -> torch.optim.Optimizer:
     groups: dict[tuple[float, float], list[nn.Parameter]] = defaultdict(list)
     for name, parameter in network.named_parameters():
-        rate = _rate(network, name, schedule)
+        rate = learning_rate(network, name, schedule)
         parameter.requires_grad_(rate > 0)
         groups[rate, schedule.weight_decay if parameter.ndim > 1 else 0].append(parameter)
     options = [{"params": group, "lr": rate, "weight_decay": decay} for (rate, decay), group in groups.items()]
