@@ -20,11 +20,12 @@ from screening.pacs.search.selection import further_modalities
 from screening.report.style import load_style
 from screening.runtime.logs import describe_unexpected
 from screening.runtime.model import load_analyzer
+from screening.settings.job import TRIAL_NOTICE
 from screening.settings.site import Settings
 from screening.store.database import Database, DatabaseError
 
 _LEAST_FREE = 2**30
-_TRIAL_DAYS = 7
+_RECENT_DAYS = 7
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,8 @@ def examine(settings: Settings) -> Iterator[Check]:
         "archive": lambda: _archive(settings),
         "model": lambda: _model(settings),
     }
+    if settings.run.trial:
+        checks["trial"] = lambda: TRIAL_NOTICE
     if hl7 := settings.hl7:
         checks["hl7"] = lambda: check_receiver(hl7)
     if mail := settings.mail:
@@ -104,7 +107,7 @@ def _report(settings: Settings) -> str:
 
 def _archive(settings: Settings) -> str:
     """Search, and retrieve one image, since archives often let a caller find what it may not retrieve."""
-    days = (date.today() - timedelta(days=_TRIAL_DAYS), date.today())
+    days = (date.today() - timedelta(days=_RECENT_DAYS), date.today())
     with closing(open_archive(settings.pacs, settings.select)) as archive:
         archive.check()
         with archive.survey() as survey:
@@ -118,7 +121,7 @@ def _archive(settings: Settings) -> str:
         left_out = "".join(f" Left out by [select] {rule} ({rule.words}): {count}." for rule, count in rules.items())
         if not found:
             return (
-                f"It answers, but lists no study to screen in the last {_TRIAL_DAYS} days, so retrieving was not "
+                f"It answers, but lists no study to screen in the last {_RECENT_DAYS} days, so retrieving was not "
                 f"tried.{left_out or ' If there should be some, check [select].'}"
             )
         (answer,) = archive.retrieve(found[-1].instances[:1])
@@ -130,7 +133,7 @@ def _archive(settings: Settings) -> str:
         raise ScreeningError(f"Instance {answer.ref.instance_uid} arrived damaged. {error}") from None
     untried = " Sending is first tried by a run." if settings.send.kinds else ""
     return (
-        f"Studies to screen in the last {_TRIAL_DAYS} days: {len(found)}. One image was retrieved.{left_out}{untried}"
+        f"Studies to screen in the last {_RECENT_DAYS} days: {len(found)}. One image was retrieved.{left_out}{untried}"
     )
 
 

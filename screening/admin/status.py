@@ -5,6 +5,7 @@ from datetime import date, datetime, timedelta
 
 from screening.delivery.messages import outbox_kinds
 from screening.delivery.unselected import count_unselected
+from screening.settings.job import TRIAL_NOTICE
 from screening.settings.site import Settings
 from screening.store.database import Database
 from screening.store.holds import held_studies
@@ -50,6 +51,7 @@ class Status:
     held: int
     """The studies whose results wait for a reader's signature."""
     held_since: datetime | None
+    trial: bool
 
 
 def read_status(settings: Settings, limit: int) -> Status:
@@ -76,6 +78,7 @@ def read_status(settings: Settings, limit: int) -> Status:
                 not_selected=count_unselected(connection, week_ago),
                 held=len(held),
                 held_since=min(held.values(), default=None),
+                trial=settings.run.trial,
             )
 
 
@@ -84,6 +87,7 @@ def describe_status(status: Status) -> list[str]:
     backlog = [f"{_BACKLOG_WORDS[name]}: {count}" for name, count in asdict(status.backlog).items() if count]
     lines = [
         f"{'STALE' if status.stale else 'OK'}. Last good run: {success}.",
+        *([TRIAL_NOTICE] if status.trial else []),
         f"Studies of the last week: {_tally(status.last_week)}.",
         f"Not selected: {'; '.join(f'{why}: {count}' for why, count in status.not_selected.items()) or 'none'}.",
         *_describe_archive(status.archive),

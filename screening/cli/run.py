@@ -35,6 +35,7 @@ def run(
     from screening.admin.choosing import choose
     from screening.nightly.request import make_request
     from screening.runtime.logs import configure_logs
+    from screening.settings.job import TRIAL_NOTICE
     from screening.settings.site import load_settings
 
     if dry_run and (redo or refresh or retry):
@@ -57,6 +58,8 @@ def run(
         typer.echo(f"New studies: {len(counts)}. Images that a run would retrieve for them: {sum(counts)}.")
         return
 
+    if settings.run.trial:
+        typer.echo(TRIAL_NOTICE)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         if watch:

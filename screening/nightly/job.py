@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from concurrent.futures import Executor
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from datetime import date, datetime, timedelta
 from time import monotonic
@@ -19,7 +19,7 @@ from screening.nightly.cluster.address import check_cluster
 from screening.nightly.dispatch import RETRIES, Dispatcher
 from screening.nightly.recording import RunRecorder
 from screening.nightly.request import Again, Request
-from screening.nightly.search.plan import SearchPlan, narrow_to_poll, plan_days, plan_rest
+from screening.nightly.search.plan import ROUND_DAYS, SearchPlan, narrow_to_poll, plan_days, plan_rest
 from screening.nightly.search.reconcile import preview, reconcile
 from screening.nightly.stopping import stop_moment
 from screening.outcome.record import ModelProvenance
@@ -125,7 +125,9 @@ def plan_search(database: Database, settings: Settings, request: Request) -> Sea
         if watching and not watching.is_full:
             plan = narrow_to_poll(plan, today)
         else:
-            plan = plan_rest(plan, listings.count_by_day(connection), settings.pacs, today)
+            week_ago = today - timedelta(days=ROUND_DAYS)
+            is_misdating = listings.has_misdated(connection, week_ago, week_ago - timedelta(settings.run.overlap_days))
+            plan = plan_rest(plan, listings.count_by_day(connection), settings.pacs, today, is_misdating)
     if watching:
         return replace(plan, settling=watching.settling.study_uids, settled=watching.settling.settled(monotonic()))
     return plan
@@ -150,17 +152,15 @@ def _prepare(database: Database, settings: Settings) -> None:
 def _screeners(
     database: Database, context: RunContext, request: Request, executor: Executor
 ) -> Iterator[tuple[Executor, int]]:
-    """The batches' executor, and how many it does at once. A watch's workers outlive a run that is not stopped."""
-    with ExitStack() as stack:
-        stack.enter_context(executor)
+    """The batches' executor, and how many it does at once. A watch's workers outlive the run."""
+    with nullcontext() if request.watching else executor:
         if request.cluster:
             from screening.nightly.cluster.client import join_cluster
 
-            yield stack.enter_context(join_cluster(request.cluster, database, context))
+            with join_cluster(request.cluster, database, context) as cluster:
+                yield cluster
         else:
             yield executor, worker_count(context.settings)
-        if request.watching:
-            stack.pop_all()
 
 
 def _search(context: RunContext, plan: SearchPlan, request: Request, executor: Executor) -> None:
@@ -168,6 +168,8 @@ def _search(context: RunContext, plan: SearchPlan, request: Request, executor: E
     log_times("Searched.", searched.times)
     if request.watching:
         request.watching.settling.observe(searched.unsettled, monotonic())
+    if searched.failure:
+        raise searched.failure
 
 
 def _queue_again(database: Database, request: Request) -> tuple[str, ...]:

@@ -12,7 +12,7 @@ from time import monotonic
 
 from screening.delivery.mail import MorningMail
 from screening.delivery.messages import send_messages
-from screening.errors import ScreeningError, UsageError
+from screening.errors import ArchiveError, ScreeningError, UsageError
 from screening.nightly import job
 from screening.nightly.access import RunContext, archive_of, database_of
 from screening.nightly.request import Request, Watching
@@ -81,8 +81,9 @@ class Watch:
     def _turn(self) -> bool:
         """Poll, and run if there is cause. False if the model has changed."""
         is_full = monotonic() >= self._full_run_at
+        failure = None
         if not is_full:
-            news = job.call_searcher(self._executor, _poll, self._context, self._settling)
+            news, failure = job.call_searcher(self._executor, _poll, self._context, self._settling)
             self._settling.observe(news, monotonic())
         if is_full or self._settling.settled(monotonic()):
             if job.active_provenance(self._settings) != self._context.provenance:
@@ -92,31 +93,42 @@ class Watch:
             # What a reader has signed meanwhile.
             with database_of(self._context) as database:
                 send_messages(database, self._settings, job.MESSAGE_PAUSE)
+        # Only now, so that one study which the archive cannot list holds up no other.
+        if failure:
+            raise failure
         return True
 
     def _run(self, is_full: bool) -> None:
         for _ in range(job.worker_count(self._settings)):
             self._executor.submit(warm_up, self._settings.model, self._settings.referral)
-        run = job.run_once(self._settings, Request(watching=Watching(self._settling, is_full)), self._executor)
+        try:
+            run = job.run_once(self._settings, Request(watching=Watching(self._settling, is_full)), self._executor)
+        except UsageError:
+            self._plan_full_run(is_full, is_done=False)
+            raise
+        self._plan_full_run(is_full, is_done=run.good if is_full else run.state == RunState.COMPLETE)
         self._has_run = True
         self._tell(run)
         if run.state == RunState.STOPPED:
             self._stop.set()
-        # What a run has left undone is tried again soon, and then less and less often.
-        period = 60 * self._settings.run.compare_minutes
-        if run.good if is_full else run.state == RunState.COMPLETE:
-            self._retry_s = 0
-        else:
-            self._retry_s = min(
-                max(2 * self._retry_s, self._settings.run.retry_wait_s, self._settings.run.poll_s), period
-            )
+
+    def _plan_full_run(self, was_full: bool, is_done: bool) -> None:
+        """What a run has left undone is tried again soon, and then less and less often."""
+        rules = self._settings.run
+        period = 60 * rules.compare_minutes
+        self._retry_s = 0 if is_done else min(max(2 * self._retry_s, rules.retry_wait_s, rules.poll_s), period)
         due = monotonic() + (self._retry_s or period)
-        self._full_run_at = due if is_full else min(due, self._full_run_at)
+        self._full_run_at = due if was_full else min(due, self._full_run_at)
 
 
-def _poll(context: RunContext, settling: Settling) -> dict[str, str]:
-    """The appearance of each study with news, by UID."""
+def _poll(context: RunContext, settling: Settling) -> tuple[dict[str, str], ArchiveError | None]:
+    """The appearance of each study with news, by UID, and the failure that ended the search early, if one did."""
+    news = {}
     with database_of(context) as database:
         plan = job.plan_search(database, context.settings, Request(watching=Watching(settling, is_full=False)))
-        news = preview(database, archive_of(context), context.settings, plan)
-        return {each.found.study_uid: each.appearance for each in news}
+        try:
+            for each in preview(database, archive_of(context), context.settings, plan):
+                news[each.found.study_uid] = each.appearance
+        except ArchiveError as error:
+            return news, error
+    return news, None

@@ -9,6 +9,8 @@ from pydantic import Field, SecretStr, field_validator
 from screening.settings.clock import ClockTime
 from screening.settings.section import Section
 
+TRIAL_NOTICE = "Trial mode: results are stored for the audit, and nothing is listed, published or sent."
+
 
 class RunSettings(Section):
     """How a run searches and works."""

@@ -108,6 +108,13 @@ def count_by_day(connection: Connection) -> Counter[date | None]:
     return Counter(dict(connection.execute(query).all()))
 
 
+def has_misdated(connection: Connection, since: date, dated_before: date) -> bool:
+    """Whether a study that has arrived and been recorded since that day has no date, or one before the other."""
+    arrived = (listings.c.standing == Standing.RECORDED, listings.c.arrived_on >= since)
+    is_misdated = listings.c.study_date.is_(None) | (listings.c.study_date < dated_before)
+    return bool(connection.scalar(select(listings.c.id).where(*arrived, is_misdated).limit(1)))
+
+
 def count_left_out(connection: Connection, since: date) -> Counter[str]:
     """The studies that arrived from that day on and that queries ruled out, by the key in `[select]`."""
     recent = (listings.c.standing == Standing.UNSELECTED, listings.c.arrived_on >= since)

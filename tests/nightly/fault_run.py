@@ -15,26 +15,28 @@ import tempfile
 import time
 from collections import Counter
 from contextlib import ExitStack, suppress
-from datetime import timedelta
+from datetime import date
 from pathlib import Path
 
 from PIL import Image
-from sqlalchemy import func, select
+from sqlalchemy import func, select, update
 
 from screening.demo.cases import sample_photograph
 from screening.demo.wrap import wrap_photograph
 from screening.errors import ScreeningError
+from screening.nightly.search.rules import MOST_WITHDRAWN
 from screening.results import Eye
 from screening.store import tables
 from screening.store.database import Database
 from tests.support.orthanc import Orthanc
 from tests.support.postgres import Postgres
-from tests.support.site import PATIENT_ID, TODAY, Site, visit
+from tests.support.site import PATIENT_ID, Site, days_ago, visit
 
 KILLS = ("kill_all", "kill_parent", "kill_worker", "kill_early")
 OTHER_FAULTS = ("second_run", "restart_pacs", "stall_pacs", "fill_disk")
 PATIENCE = 600
 STUDIES_A_DAY = 16
+WRONG_DAYS = (None, date(2000, 1, 1), days_ago(100), days_ago(365), days_ago(-365))
 
 
 class FaultRun:
@@ -44,23 +46,46 @@ class FaultRun:
         self.site.configure(
             send={"pdf": True},
             run={"batch_size": 3, "retry_wait_s": 1},
-            pacs={"timeout_s": 5, "undated_search_limit": 0},
+            pacs={"timeout_s": 5},
         )
         self.process, self.logs, self.faults = None, [], Counter()
-        self.studies, self.instances, self.first_day = set(), set(), TODAY
+        self.studies, self.deleted, self.days = {}, {}, 0
+        self.corrected, self.changes = set(), Counter()
+        assert self.site.run().good
         buffer = io.BytesIO()
         Image.fromarray(sample_photograph()).resize((480, 480)).save(buffer, "JPEG")
         self.jpeg = buffer.getvalue()
 
     def add_day(self, studies):
-        """Each run is given one day's studies, so that it is soon past its search. Every tenth has both eyes."""
-        self.first_day -= timedelta(days=1)
-        for number in range(len(self.studies), len(self.studies) + studies):
-            identity = visit(f"{PATIENT_ID}-{number}", self.first_day)
+        """Each run is given a day's studies. Every tenth has both eyes, and every eighth a wrong date or none."""
+        self.days += 1
+        first = len(self.studies) + len(self.deleted)
+        for number in range(first, first + studies):
+            is_misdated = number % 8 == 7 and number < first + STUDIES_A_DAY
+            day = self.random.choice(WRONG_DAYS) if is_misdated else days_ago(self.days % 7)
+            self.changes["misdated"] += is_misdated
+            identity = visit(f"{PATIENT_ID}-{number}", day)
             datasets = [wrap_photograph(self.jpeg, identity, eye) for eye in [*Eye][number % 10 > 0 :]]
             self.orthanc.upload(*datasets)
-            self.studies.add(identity.study_uid)
-            self.instances |= {dataset.SOPInstanceUID for dataset in datasets}
+            self.studies[identity.study_uid] = datasets
+
+    def change_archive(self):
+        """Correct the patient of one study whose PDF has been sent, under the same UIDs, and delete another."""
+        with Database(self.site.settings) as database, database.reading() as connection:
+            sent = select(tables.studies.c.study_uid).join(tables.outbox).where(tables.outbox.c.state == "sent")
+            untouched = self.studies.keys() - self.corrected
+            candidates = sorted(untouched.intersection(connection.scalars(sent)))
+        if len(candidates) < 2 or len(self.deleted) >= MOST_WITHDRAWN:
+            return
+        corrected, deleted = self.random.sample(candidates, 2)
+        for study_uid in (corrected, deleted):
+            self.orthanc.delete_study(study_uid)
+        for dataset in self.studies[corrected]:
+            dataset.PatientID += "-TRUE"
+            self.orthanc.upload(dataset)
+        self.corrected.add(corrected)
+        self.deleted[deleted] = self.studies.pop(deleted)
+        self.changes.update(["corrected", "deleted"])
 
     def launch(self, *options):
         command = [Path(sys.executable).with_name("screening"), "run", "--config", self.site.config, *options]
@@ -69,7 +94,8 @@ class FaultRun:
     def start(self):
         self.wait()
         self.add_day(STUDIES_A_DAY)
-        self.process = self.launch("--since", str(self.first_day), "--until", str(self.first_day))
+        self.change_archive()
+        self.process = self.launch()
 
     def wait(self):
         """The output ends only when the workers, which share it, have ended too."""
@@ -165,24 +191,42 @@ class FaultRun:
 
     def finish(self):
         self.wait()
-        last = self.process = self.launch("--since", str(self.first_day))
+        self.change_archive()
+        # As if a week had passed, so that an archive of any size is listed whole.
+        self.site.execute(update(tables.site).values(listed_whole=days_ago(7)))
+        last = self.process = self.launch()
         self.wait()
         assert last.returncode == 0, self.logs[-1]
 
     def verify(self):
         site, output = self.site, "".join(self.logs)
         assert "Traceback" not in output and "Testperson" not in output and PATIENT_ID not in output, output
-        ledger = site.table(tables.instances)
-        assert sorted(row.instance_uid for row in ledger) == sorted(self.instances)
-        assert {(row.state, row.tries) for row in ledger} == {("done", 0)}
-        assert sorted(row["instance_uid"] for row in site.rows(history=True)) == sorted(self.instances)
+        ledger, held = site.table(tables.instances), [each for study in self.studies.values() for each in study]
+        gone = [each.SOPInstanceUID for study in self.deleted.values() for each in study]
+        states = [*((each.SOPInstanceUID, "done", 0) for each in held), *((uid, "withdrawn", 0) for uid in gone)]
+        assert sorted((row.instance_uid, row.state, row.tries) for row in ledger) == sorted(states)
+        results = sorted(
+            (row["instance_uid"], row["patient_id"])
+            for row in site.rows(history=True)
+            if row["instance_uid"] not in gone
+        )
+        assert results == sorted((each.SOPInstanceUID, each.PatientID) for each in held)
         documents = [each for each in self.orthanc.datasets if each.Modality == "DOC"]
-        assert sorted(each.StudyInstanceUID for each in documents) == sorted(self.studies)
+        assert sorted((each.StudyInstanceUID, each.PatientID) for each in documents) == sorted(
+            (uid, study[0].PatientID) for uid, study in self.studies.items()
+        )
         sent = [each.EncapsulatedDocument[: each.EncapsulatedDocumentLength] for each in documents]
         assert sorted(sent) == sorted(path.read_bytes() for path in site.files)
-        assert [row.state for row in site.table(tables.outbox)] == ["sent"] * len(self.studies)
+        assert [row.state for row in site.table(tables.outbox)] == ["sent"] * (
+            len(self.studies) + len(self.corrected) + len(self.deleted)
+        )
         runs = Counter(row.state for row in site.table(tables.runs))
-        return {"studies": len(self.studies), "instances": len(ledger), "faults": {**self.faults}, "runs": {**runs}}
+        return {
+            "studies": len(self.studies),
+            "instances": len(held),
+            "faults": {**self.faults, **self.changes},
+            "runs": {**runs},
+        }
 
     def close(self):
         if self.process:

@@ -87,6 +87,19 @@ def test_a_watch_outlives_an_outage_and_lets_others_erase(site, monkeypatch, cap
 
 
 @on_sqlite
+def test_a_study_that_cannot_be_listed_holds_up_no_other(site, monkeypatch):
+    choking = site.add()
+    site.pacs.on_find = lambda _, event: (
+        0xC000
+        if event.identifier.QueryRetrieveLevel != "STUDY" and choking.study_uid in event.identifier.StudyInstanceUID
+        else None
+    )
+    with watching(site, monkeypatch, retry_wait_s=60):
+        site.add(left="cupped")
+        until(lambda: site.filed_outcomes == ["refer"])
+
+
+@on_sqlite
 def test_a_watch_finds_a_misdated_study_by_its_ordinary_runs(site, monkeypatch):
     with watching(site, monkeypatch, compare_minutes=0.01):
         site.add(day=days_ago(400))

@@ -67,6 +67,10 @@ class Orthanc(ServerProgram):
     def delete(self, instance_uid):
         self.request("DELETE", f"/instances/{self._keys()[instance_uid]}")
 
+    def delete_study(self, study_uid):
+        for study in json.loads(self.request("POST", "/tools/lookup", study_uid)):
+            self.request("DELETE", study["Path"])
+
     def request(self, method, path, body=None):
         users = [f"{name}:{password}" for name, password in self.options.get("RegisteredUsers", {}).items()]
         headers = urllib3.make_headers(basic_auth=users[0] if users else None)

@@ -92,15 +92,20 @@ def narrow_to_poll(plan: SearchPlan, today: date) -> SearchPlan:
     return SearchPlan(max(today - _DAY, plan.since), today, horizon, plan.before, plan.before, is_poll=True)
 
 
-def plan_rest(plan: SearchPlan, known: Mapping[date | None, int], pacs: PacsSettings, today: date) -> SearchPlan:
-    """Add to a routine search as much of the rest of the archive as is due. `known` counts its studies by date."""
+def plan_rest(
+    plan: SearchPlan, known: Mapping[date | None, int], pacs: PacsSettings, today: date, is_misdating: bool = False
+) -> SearchPlan:
+    """Add to a search as much of the rest of the archive as is due. `known` counts its studies by date.
+
+    `is_misdating` says that studies have lately come with a wrong date or none, so that more are to be expected.
+    """
     total, last = sum(known.values()), plan.before.listed_whole
     if not plan.routine:
         return replace(plan, undated=total <= pacs.nightly_list_limit)
     is_due = last and not today - timedelta(days=ROUND_DAYS) < last <= today and total <= pacs.undated_search_limit
     if last is None or is_due:  # Caps are looked for afresh.
         return replace(plan, whole=True, before=replace(plan.before, longest=0))
-    if total <= pacs.nightly_list_limit or pacs.is_folder:
+    if total <= pacs.nightly_list_limit or pacs.is_folder or (is_misdating and total <= pacs.undated_search_limit):
         return replace(plan, whole=True)
 
     if total > pacs.undated_search_limit > 0:

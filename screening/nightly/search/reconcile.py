@@ -2,11 +2,12 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import nullcontext
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, replace
 from datetime import date, datetime
 
 from sqlalchemy import Connection
 
+from screening.errors import ArchiveError
 from screening.nightly.access import RunContext, archive_of
 from screening.nightly.search.absences import ask_for, ask_for_absent, find_absences, follow_absences, withdraw_studies
 from screening.nightly.search.changes import Difference, Pair, differences, examine, pair_up, sort_out
@@ -29,15 +30,27 @@ class Searched:
     """What a search leaves to its caller."""
 
     times: dict[str, float]
-    unsettled: dict[str, str] = field(default_factory=dict)
+    unsettled: dict[str, str]
     """The appearance of each study that was not recorded because it may still be arriving, by UID."""
+    failure: ArchiveError | None
 
 
 def reconcile(context: RunContext, plan: SearchPlan) -> Searched:
-    """Bring the ledger in step with the archive. The mark advances only once the run's days are listed in full."""
-    settings = context.settings
+    """Bring the ledger in step with the archive. What was listed before a failure is recorded all the same."""
     unsettled: dict[str, str] = {}
-    with stage("search"), Database(settings) as database, archive_of(context).survey(plan.before.longest) as survey:
+    try:
+        with stage("search"):
+            for difference in _reconcile(context, plan):
+                unsettled[difference.found.study_uid] = difference.appearance
+    except ArchiveError as error:
+        return Searched(take_times(), unsettled, error)
+    return Searched(take_times(), unsettled, None)
+
+
+def _reconcile(context: RunContext, plan: SearchPlan) -> Iterator[Difference]:
+    """Yield the studies that have yet to settle. The mark advances only once the run's days are listed in full."""
+    settings = context.settings
+    with Database(settings) as database, archive_of(context).survey(plan.before.longest) as survey:
         listed = list_archive(survey, plan, settings)
         with database.reading() as connection:
             absences = find_absences(connection, listed)
@@ -54,8 +67,8 @@ def reconcile(context: RunContext, plan: SearchPlan) -> Searched:
 
         sample = changes.to_sample if plan.routine else []
         for group in _differences(database, survey, changes.to_examine, sample):
-            unsettled |= {each.found.study_uid: each.appearance for each in group if _is_unsettled(each, plan)}
-            ready = [each for each in group if each.found.study_uid not in unsettled]
+            yield from (each for each in group if _is_unsettled(each, plan))
+            ready = [each for each in group if not _is_unsettled(each, plan)]
             gone = [_gone(survey, each, plan) for each in ready]
             with database.writing() as connection:
                 known = [_record(connection, each, uids, plan) for each, uids in zip(ready, gone, strict=True)]
@@ -70,7 +83,6 @@ def reconcile(context: RunContext, plan: SearchPlan) -> Searched:
             if plan.is_named and not settings.pacs.is_folder:
                 withdraw_studies(connection, deleted)
             save_marks(connection, _with_listing(plan.after, plan, listed, survey.longest))
-    return Searched(take_times(), unsettled)
 
 
 def preview(database: Database | None, archive: Archive, settings: Settings, plan: SearchPlan) -> Iterator[Difference]:

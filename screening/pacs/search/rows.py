@@ -3,9 +3,11 @@
 import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
+from functools import cache
 from typing import Literal
 
 from pydicom import Dataset
+from pydicom.tag import Tag
 
 from screening.imaging.decode import header
 
@@ -48,6 +50,7 @@ ALL_INSTANCE_KEYS = (
 HEADER_KEYS = (*(key for keys in RETURN_KEYS.values() for key in keys), "PatientAge", "StudyTime", "Manufacturer")
 MAX_ROWS = 100_000
 SMALLEST_SILENT_CAP = 3
+_tag = cache(Tag)
 
 
 @dataclass(frozen=True)
@@ -78,7 +81,15 @@ Search = Callable[[Query], Answer]
 
 
 def row_of(dataset: Dataset, keywords: Iterable[str] = HEADER_KEYS) -> Row:
-    return {keyword: text for keyword in keywords if (text := header.text(dataset, keyword))}
+    return {keyword: text for keyword in keywords if (text := _text(dataset, keyword))}
+
+
+def _text(dataset: Dataset, keyword: str) -> str:
+    """Plain ASCII is taken as it is, since pydicom's conversion would be a third of the cost of a long list."""
+    raw = getattr(dataset.get_item(_tag(keyword), keep_deferred=True), "value", b"")
+    if isinstance(raw, bytes) and raw.isascii() and b"\x1b" not in raw and b"\\" not in raw:
+        return raw.decode().strip(" \0")
+    return header.text(dataset, keyword)
 
 
 def number_of(text: str | None) -> int | None:

@@ -81,14 +81,19 @@ def test_a_large_archive_is_compared_in_slices(site):
     for day in range(100, 116):
         site.add(day=days_ago(day), left=None)
     site.run()
-    late, reset, undated = site.add(day=days_ago(106)), site.add(day=date(2000, 1, 1)), site.add(day=None)
+    late, undated = site.add(day=days_ago(106)), site.add(day=None)
     site.run()
-    assert set(site.outcomes()) == {reset.study_uid}
+    assert not site.outcomes()
     site.run()
-    assert set(site.outcomes()) == {reset.study_uid, late.study_uid}
-    site.execute(update(tables.site).values(listed_whole=days_ago(7)))
+    assert set(site.outcomes()) == {late.study_uid}
+    # One wrong date makes more likely, so the next run lists everything.
     site.run()
     assert undated.study_uid in site.outcomes()
+    site.execute(update(tables.listings).values(arrived_on=days_ago(8)))
+    site.execute(update(tables.site).values(slice_end=None))
+    reset = site.add(day=date(2000, 1, 1))
+    site.run()
+    assert reset.study_uid in site.outcomes()
     site.configure(pacs={"undated_search_limit": 10})
     assert site.run().good and "without a date may be missed" in status(site)
 
@@ -106,7 +111,8 @@ def test_studies_left_out_are_counted_by_reason_and_taken_once_selected(site):
         site.pacs.add(dataset)
     assert site.run().good and site.analyzer.seen == 1
     assert "Not selected: the patient is too young: 2; stored as Secondary Capture: 1." in status(site)
-    assert "3 not selected" in pdf_text(site.settings.reports_dir / "morning-list.pdf")
+    printed = pdf_text(site.settings.reports_dir / "morning-list.pdf")
+    assert "3 not selected" in printed and "stored as Secondary Capture: 1" in printed
     checked = next(check.text for check in examine(site.settings) if check.name == "archive")
     assert "[select] min_age" in checked and "[select] secondary_capture" in checked
 
