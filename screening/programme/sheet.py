@@ -41,8 +41,8 @@ _LAYOUT = Layout(
     },
     required=[{"patient"}, _DIAGNOSIS_COLUMNS],
     lacking="no header with both a `Patient ID` and a `Diagnosis` column",
-    # Beside a patient's ID, these are the row's number and the patient's name.
-    fallbacks={"patient": ("id", "patient")},
+    # Beside the hospital's ID, these are the row's number, the patient's name and an ID that the PACS may lack.
+    fallbacks={"patient": ("id", "patient", "nhs number", "nhs no")},
 )
 
 
