@@ -82,10 +82,9 @@ def by_the_rules(
         automatic = study = _of_several_patients(record)
     else:
         images = with_corrections(record.images, corrections or {}, sides or {})
-        automatic, study = (
-            judge_study([image.result for image in each], rules, hazy_before=hazy_before)
-            for each in (record.images, images)
-        )
+        automatic = study = judge_study([image.result for image in record.images], rules, hazy_before=hazy_before)
+        if corrections or sides:
+            study = judge_study([image.result for image in images], rules, hazy_before=hazy_before)
     return StudyAssessment(
         identity=identity_of_study(record),
         study=study,

@@ -7,17 +7,11 @@ from pydicom.uid import generate_uid
 
 from screening.errors import ScreeningError, UsageError
 from screening.results import Eye
-from screening.store import ledger, tables
-from screening.store.database import Database
+from screening.store import tables
 from tests.support import staff
 from tests.support.site import PATIENT_ID, days_ago, on_sqlite, pdf_text, photograph, visit
 
 OTHER = {"patient_id": "OTHER-1", "patient_name": "Other^One"}
-
-
-def withdraw(site, study):
-    with Database(site.settings) as database, database.writing() as connection:
-        ledger.withdraw_unlisted(connection, study.study_uid, [])
 
 
 def remove(site, study):
@@ -92,9 +86,9 @@ def test_a_referral_that_loses_its_study_stays_listed_and_says_why(site):
     site.run()
     photographs = [each for each in site.pacs.datasets if each.Modality == "OP"]
     for study in (referred, retake):
-        remove(site, study), withdraw(site, study)
+        remove(site, study)
     later = site.add()
-    assert site.run().good
+    assert site.run("refresh", study_uids=(referred.study_uid, retake.study_uid)).good
 
     ((uid, entry),) = staff.entries(site).items()
     assert (uid, entry["section"], entry["patient_id"]) == (referred.study_uid, "referral", PATIENT_ID)
@@ -134,7 +128,6 @@ def test_an_erased_patient_who_is_photographed_that_day_or_without_a_date_is_scr
 
 
 @on_sqlite
-@pytest.mark.xfail(strict=True, reason="The search does not tell whose a study is.")
 def test_an_erased_study_that_the_pacs_gives_to_its_true_patient_is_screened(site):
     study = site.add(left="cupped")
     site.run()
