@@ -14,7 +14,7 @@ from screening.outcome.assess import assess
 from screening.outcome.assessment import PatientHistory, StudyAssessment
 from screening.outcome.record import ModelProvenance
 from screening.outcome.thresholds import NewThresholds, decides_otherwise
-from screening.outcome.worklist import Occasion
+from screening.outcome.worklist import Heading, Occasion
 from screening.progress import progress_bar
 from screening.settings.site import Settings
 from screening.store import audit
@@ -23,6 +23,7 @@ from screening.store.choice import Choice
 from screening.store.database import Database
 from screening.store.photographs import load_study, save_rejudged
 from screening.store.tables import now
+from screening.store.worklist import count_headings
 
 
 @dataclass
@@ -50,8 +51,11 @@ class Changes:
         return lines
 
 
-def reassess_studies(settings: Settings, choice: Choice, confirm: Callable[[Changes], object]) -> int:
-    """Returns how many studies have changed. `confirm` is shown the changes first, and raises to prevent them."""
+def reassess_studies(settings: Settings, choice: Choice, confirm: Callable[[Changes], object]) -> tuple[int, int]:
+    """Apply the thresholds, and return how many studies changed and how many cleared referrals are now listed.
+
+    `confirm` is shown the changes first, and raises to prevent them.
+    """
     model = read_metadata(settings.model.dir)
     thresholds = NewThresholds(partial(model.thresholds, settings.referral), model.scoring_hashes)
     active = ModelProvenance(model.name, model.hash, model.thresholds(settings.referral))
@@ -66,7 +70,8 @@ def reassess_studies(settings: Settings, choice: Choice, confirm: Callable[[Chan
                     _apply(connection, settings, study_id, thresholds, active)
                 advance(1)
             update_outputs(database, settings)
-    return len(changes.studies)
+        with database.reading() as connection:
+            return len(changes.studies), count_headings(connection)[Heading.CLEARED]
 
 
 def _preview(

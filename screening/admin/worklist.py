@@ -39,6 +39,8 @@ def print_list(settings: Settings, as_csv: bool, stream: TextIO) -> None:
             held = held_studies(connection)
             stream.writelines(_describe(line, line.study_id in held) for line in open_lines(connection))
             print(f"On the list: {describe_counts(worklist.count_open(connection))}.", file=stream)
+            if settings.run.trial:
+                print("Trial mode: new referrals and retakes are only stored for the audit.", file=stream)
 
 
 def rewrite_list(settings: Settings) -> None:
@@ -106,7 +108,7 @@ def _chosen_numbers(connection: Connection, wish: Acknowledgement) -> list[int]:
 
 
 def _change(connection: Connection, numbers: Sequence[int], wish: Acknowledgement) -> list[int]:
-    """What became of a patient may be known only weeks after their entry was acknowledged."""
+    """Returns the numbers that were found. A follow-up may come weeks after the entry was acknowledged."""
     entries, note = worklist.numbered(numbers), clean_note(wish.note)
     if wish.undo:
         return worklist.put_back(connection, entries)

@@ -27,7 +27,7 @@ def reassess(
         if changes.studies and not yes:
             typer.confirm("Apply these changes?", abort=True, err=True)
 
-    count = reassess_studies(load_settings(config), choose(since, until, studies, patient, issuer), confirm)
+    count, cleared = reassess_studies(load_settings(config), choose(since, until, studies, patient, issuer), confirm)
     typer.echo(f"Studies changed: {count}.")
-    if count:
-        typer.echo("Referrals that were cleared stay on the morning list until `screening acknowledge --cleared`.")
+    if cleared:
+        typer.echo(f"Cleared referrals on the morning list: {cleared}. `screening acknowledge --cleared` closes them.")

@@ -3,18 +3,18 @@
 Nothing is drawn or sent here, so no fault in a report or an archive can keep a referral off the list.
 """
 
-from typing import Any
-
 from sqlalchemy import Connection
 
 from screening.delivery.sending import plan_sending
 from screening.errors import ScreeningError
 from screening.outcome.assess import assess, identity_of_study, is_erased, with_history
 from screening.outcome.assessment import StudyAssessment
+from screening.outcome.patient import is_someone_else
 from screening.outcome.record import ModelProvenance, Review, StudyRecord
 from screening.outcome.signing import Draft
 from screening.outcome.trend import lacks_a_visit
 from screening.outcome.worklist import Occasion
+from screening.results import Identity
 from screening.settings.analysis import ReferralSettings
 from screening.settings.site import Settings
 from screening.store import audit, patients, reports, reviews, search, worklist
@@ -96,7 +96,9 @@ def decide(
     key = patients.assign_patient(connection, record.id, identity, last.identity if last else None)
     history = patients.load_history(connection, record.id, key, identity.study_date)
     assessment = assess(record, rules, active, now(), last, history)
-    _store(connection, settings, record.id, assessment, last, occasion, _is_trial(settings, state, assessment, last))
+    _store(
+        connection, settings, record.id, assessment, last, occasion, _is_trial(settings, state.trial, assessment, last)
+    )
     note_assessed(connection, record.id)
     if not assessment.withdrawn:
         search.index_study(connection, record.id)
@@ -106,12 +108,12 @@ def decide(
         patients.doubt_histories(connection, state.patient_key, last.identity.study_date)
 
 
-def _is_trial(settings: Settings, state: Any, assessment: StudyAssessment, last: StudyAssessment | None) -> bool:
+def _is_trial(settings: Settings, was_trial: bool, assessment: StudyAssessment, last: StudyAssessment | None) -> bool:
     """A study from the trial stays one, unless it gets a further image after the site has gone live."""
-    if last is None or (state.trial and settings.run.trial):
+    if last is None or (was_trial and settings.run.trial):
         return settings.run.trial
     seen = {image.instance_uid for image in last.images}
-    return state.trial and (last.mixed or all(image.instance_uid in seen for image in assessment.images))
+    return was_trial and (last.mixed or all(image.instance_uid in seen for image in assessment.images))
 
 
 def _store(
@@ -123,15 +125,14 @@ def _store(
     occasion: Occasion,
     trial: bool,
 ) -> None:
+    """Store an assessment with all that follows from it: its report, its entry on the list, and what is to be sent."""
     identity_changed = last is not None and last.identity != assessment.identity
     if last and last.version != assessment.version:
         reports.retire_reports(connection, [study_id])
         if identity_changed or lacks_a_visit(assessment.trends, last.trends):
             reports.destroy_old_pdfs(connection, study_id)
-    if identity_changed:
-        audit.record(connection, "identity_changed", study_id)
-    if last and last.identity.patient_id != assessment.identity.patient_id:
-        forget_imported(connection, study_id)
+    if last and identity_changed:
+        _note_new_identity(connection, study_id, last.identity, assessment.identity)
     undrawn = assessment.has_report and not trial and not (last and reports.has_report(connection, study_id))
     save_assessment(connection, study_id, assessment, trial=trial, undrawn=undrawn, trend_doubted=False)
     if trial:
@@ -139,3 +140,12 @@ def _store(
     worklist.save_listing(connection, study_id, assessment, occasion, identity_changed)
     worklist.settle_retake(connection, study_id, assessment)
     plan_sending(connection, settings, study_id, assessment)
+
+
+def _note_new_identity(connection: Connection, study_id: int, old: Identity, new: Identity) -> None:
+    """What was recorded of a person does not follow their study to someone else."""
+    audit.record(connection, "identity_changed", study_id)
+    if old.patient_id != new.patient_id:
+        forget_imported(connection, study_id)
+    if is_someone_else(old, new):
+        worklist.forget_follow_ups(connection, study_id)

@@ -4,6 +4,7 @@ import hashlib
 import json
 import unicodedata
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from itertools import combinations
 
 from screening.results import Identity
@@ -50,6 +51,12 @@ def same_patient(one: Identity, other: Identity) -> bool:
     if fewer <= more or folded(_name(one)) == folded(_name(other)):
         return True
     return bool(one.birth_date and other.birth_date and _given_name(one)) and _given_name(one) == _given_name(other)
+
+
+def is_someone_else(old: Identity, new: Identity) -> bool:
+    """Whether a corrected header names another person. A merge, which changes only the ID, does not."""
+    merged = replace(old, patient_id=new.patient_id, issuer=new.issuer)
+    return bool(old.patient_id and new.patient_id) and not same_patient(merged, new)
 
 
 def patient_keys(people: Collection[Identity]) -> dict[Identity, str]:

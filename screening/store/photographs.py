@@ -109,7 +109,7 @@ def load_study(connection: Connection, study_id: int, pictures: bool = True) -> 
 
 
 def unreported_referrals(connection: Connection) -> Sequence[int]:
-    """Studies that wait to be judged although one of their photographs is already referred."""
+    """The studies that wait to be assessed although one of their photographs is already referred."""
     referred = select(instances.c.id).join(photographs, CURRENT).where(photographs.c.outcome == Outcome.REFER)
     theirs = referred.where(instances.c.study_id == studies.c.id)
     unreported = studies.c.due.is_(True) & (studies.c.outcome != Outcome.REFER)

@@ -59,7 +59,7 @@ def retire_reports(connection: Connection, study_ids: Collection[int]) -> None:
 
 
 def folder_changes(connection: Connection, limit: int) -> tuple[dict[int, str], dict[int, tuple[str, bytes]]]:
-    """All files to remove, and some to write after that; both by row id."""
+    """The files to remove, and some of those to write after that, both by row id."""
     stale = {row.id: row.file_name for row in connection.execute(select(stale_files))}
     unwritten = select(*reports.c["id", "file_name", "pdf"]).where(reports.c.unwritten.is_(True)).limit(limit)
     return stale, {row.id: (row.file_name, row.pdf) for row in connection.execute(unwritten)}

@@ -142,6 +142,11 @@ def put_back(connection: Connection, entries: ColumnElement[bool], login: str | 
     return [row.id for row in rows]
 
 
+def forget_follow_ups(connection: Connection, study_id: int) -> None:
+    """Delete what was recorded of a study's patient, since the study has turned out to be someone else's."""
+    connection.execute(delete(follow_ups).where(follow_ups.c.study_id == study_id))
+
+
 def follow_ups_of(connection: Connection, study_id: int) -> list[FollowUpNote]:
     """All that has been recorded of a study's entries, oldest first."""
     query = select(*follow_ups.c["action", "note", "noted_by", "noted_at"]).where(follow_ups.c.study_id == study_id)

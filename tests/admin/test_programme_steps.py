@@ -68,7 +68,8 @@ def test_new_thresholds_apply_without_the_archive_and_one_command_closes_what_th
     code, out, _ = command("reassess", "--config", site.config, typed="n\n")
     assert code == 1 and "From borderline referral to no referral: 1." in out and "left alone: 1" in out
     assert set(site.outcomes().values()) == {"refer", "no_referral"} and headings(site)[lower] == "likely"
-    assert "Studies changed: 3." in command("reassess", "--config", site.config, "--yes")[1]
+    out = command("reassess", "--config", site.config, "--yes")[1]
+    assert "Studies changed: 3." in out and "on the morning list: 1." in out
     assert headings(site) == {cleared: "cleared", **dict.fromkeys((lower, one_eye, other), "borderline")}
     assert site.filed_outcomes == ["incomplete", "no_referral", "no_referral", "refer", "refer"]
     history = site.rows(history=True, study_uids=(cleared,))
@@ -112,6 +113,17 @@ def test_someone_under_care_is_shown_as_such_at_their_next_visit(site, command):
 
     staff.acknowledge(site, number, undo=True)
     assert headings(site)[second.study_uid] == "likely"
+
+
+@on_sqlite
+def test_a_follow_up_goes_with_a_merge_but_not_to_someone_else(site):
+    study = site.add(left="glaucoma")
+    site.run()
+    staff.acknowledge(site, study_uids=(study.study_uid,), follow_up=FollowUp.UNDER_CARE)
+    for name, expected in ((study.patient_name, "under_care"), ("Other^One", "")):
+        site.pacs.correct(PatientID=f"NEW-{len(name)}", PatientName=name)
+        site.run()
+        assert {row["follow_up"] for row in site.rows()} == {expected} and [*headings(site)] == [study.study_uid]
 
 
 def test_a_retake_leaves_the_list_while_a_later_study_supplies_the_missing_eye(site):
