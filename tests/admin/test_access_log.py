@@ -5,8 +5,8 @@ import pytest
 
 from screening.store import audit, tables
 from screening.store.database import Database
-from tests.support.signing import sign
 from tests.support.site import PATIENT_ID, days_ago, on_sqlite
+from tests.support.staff import open_study, sign
 
 
 @pytest.fixture
@@ -27,12 +27,13 @@ def test_it_shows_what_touched_the_patient_with_lists_and_exports_and_nothing_el
     call("worklist")
     call("export", "--patient", "OTHER-1")
     call("export", "--pdf", site.folder / "out")
-    sign(site, study, "refer")
+    sign(site, open_study(site, study.study_uid), "refer")
     assert [(row["who"], row["action"]) for row in logged(call)] == [
         (audit.user(), "report_issued"),
         (audit.user(), "list_viewed"),
         (audit.user(), "exported"),
         ("reader reader1", "study_signed"),
+        (audit.user(), "report_issued"),
     ]
     assert [row["action"] for row in logged(call, "OTHER-1")] == ["report_issued", "exported", "exported"]
     code, out, _ = call("access-log", "--study", study.study_uid)

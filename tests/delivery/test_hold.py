@@ -7,8 +7,8 @@ from screening.admin.status import describe_status, read_status
 from screening.results import Eye
 from screening.store import tables
 from tests.support.record_system import gist, receiver  # noqa: F401
-from tests.support.signing import sign
 from tests.support.site import PATIENT_ID, on_sqlite, photograph
+from tests.support.staff import open_study, sign
 
 
 @pytest.fixture
@@ -44,7 +44,7 @@ def test_a_borderline_result_is_listed_at_once_and_goes_out_when_signed(site, go
     (line,) = held_line(site)
     assert ": 1" in line and "2 d" in line
 
-    sign(site, study, "no_referral")
+    sign(site, open_study(site, study.study_uid), "no_referral")
     assert gone_out() == [(PATIENT_ID, "NO_REFERRAL", "F")] and held_line(site) == []
     assert {row.state for row in site.table(tables.outbox)} == {"sent"}
 

@@ -14,8 +14,8 @@ from screening.store import tables
 from screening.store.database import Database
 from tests.support.record_system import RecordSystem, accept, gist, observations
 from tests.support.scripted_pacs import abort
-from tests.support.signing import READER, READER_ID, sign
 from tests.support.site import PATIENT_ID, TODAY, on_sqlite, photograph, visit
+from tests.support.staff import open_study, sign
 
 
 @pytest.fixture(autouse=True)
@@ -77,7 +77,7 @@ def test_a_result_is_preliminary_until_signed_then_final_and_then_corrected(site
     site.pacs.add(photograph(study, Eye.LEFT, "cupped"))
     site.run()
     for outcome in ("refer", "no_referral"):
-        sign(site, study, outcome)
+        sign(site, open_study(site, study.study_uid), outcome)
         site.run()
     site.pacs.add(photograph(study, Eye.RIGHT, "glaucoma"))
     site.run()
@@ -88,7 +88,7 @@ def test_a_result_is_preliminary_until_signed_then_final_and_then_corrected(site
     assert len({each["OBR.F3"] for each in messages}) == 1 and len({each["MSH.F10"] for each in messages}) == 5
     assert "L_VCDR" not in observations(retake) and retake["OBX1.F8"] == "A"
     assert observations(referred)["GRADE"] == ("BORDERLINE", "P") and observations(corrected)["GRADE"] == ("", "D")
-    assert (final["OBR.F32.R1.C1.S1"], final["OBR.F32.R1.C1.S2"]) == (READER_ID, READER)
+    assert final["OBR.F32.R1.C1.S2"] == "Test Reader"
     assert "not signed" in observations(lapsed)["SIGNATURE"][0]
 
 

@@ -15,7 +15,8 @@ from screening.store import tables
 from tests.support.browser import SharedServer, chromium, settle, sign
 from tests.support.certificates import Authority
 from tests.support.identity_provider import identity_provider
-from tests.support.reading import PASSWORD, add_person, path_of, review_apps
+from tests.support.reading import PASSWORD, Visitor, add_person, path_of, review_apps
+from tests.support.record_system import RecordSystem
 from tests.support.site import on_sqlite
 
 JSON = {"Accept": "application/json"}
@@ -237,3 +238,20 @@ def test_in_a_browser_a_decision_outlasts_a_new_sign_on_and_links_and_older_tabs
         older.get_by_role("heading", name="Log in").wait_for()
         page.reload()
         assert page.get_by_role("heading", name="Log in").is_visible()
+
+
+@on_sqlite
+def test_the_stable_id_reaches_the_record_system_and_the_access_log(site, make_app, provider, command):
+    with RecordSystem() as receiver:
+        site.configure(hl7=receiver.settings)
+        study = site.add(left="cupped")
+        site.run()
+        provider.knows("22", name="Test R&D", preferred_username="rd", groups=["graders"])
+        reader = Visitor(site, make_app(**provider.settings))
+        sign_on(reader.client, provider, "22")
+        reader.sign(study, "refer")
+        site.run()
+        final = receiver.take()[-1]
+    assert (final["OBR.F32.R1.C1.S1"], final["OBR.F32.R1.C1.S2"]) == (f"{provider.issuer}#22", "Test R&D")
+    log = command("access-log", "--patient", study.patient_id, "--csv", "--config", site.config)[1]
+    assert f"reader sso:rd,Test R&D,{provider.issuer}#22,study_viewed" in log
