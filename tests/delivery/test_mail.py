@@ -2,9 +2,10 @@ import asyncio
 import email
 import email.policy
 import ssl
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from datetime import date, datetime, time, timedelta
-from threading import Thread
+from threading import Event, Thread
 
 import pytest
 from aiosmtpd.smtp import SMTP, AuthResult
@@ -15,6 +16,7 @@ from screening.delivery.mail import RETRY_AFTER, MorningMail
 from screening.delivery.smtp import check_mail_server, send_mail
 from screening.errors import ScreeningError, UsageError
 from screening.nightly import job
+from screening.nightly.watch import watch
 from screening.settings.mail import MailSettings
 from screening.store import tables
 from screening.store.database import BusyError, Database
@@ -153,6 +155,17 @@ def test_a_watching_job_mails_once_each_morning_even_across_restarts(site, start
     for turn, broke_down in enumerate((True, True, False, False, True)):
         mail.when_due(morning + timedelta(days=1) + turn * RETRY_AFTER, broke_down)
     assert ["FAILURES" in each["Subject"] for each in server.mails] == [False, True, False]
+
+
+@on_sqlite
+def test_the_watch_itself_sends_the_mail(site, server, monkeypatch):
+    monkeypatch.setattr(job, "start_workers", lambda _: ThreadPoolExecutor(1))
+    site.add(left="glaucoma")
+    site.configure(mail={"at": "00:00"})
+    stop = Event()
+    watch(site.settings, lambda run: stop.set(), stop)
+    (mail,) = server.mails
+    assert "FAILURES" not in mail["Subject"]
 
 
 def test_a_password_goes_only_over_verified_tls(start, tmp_path):
