@@ -63,18 +63,17 @@ def run_once(settings: Settings, request: Request, executor: Executor) -> Run:
         night = RunRecorder(database, settings, plan)
         context = RunContext(settings, provenance, night.started, stop_moment(settings.run.stop_at, datetime.now()))
 
-        with night.interruptible(), night.step(), _screeners(database, context, request, executor) as screeners:
-            with night.step():
-                _search(context, plan, request, executor)
-            # An archive that has just failed a search is not waited for again.
-            with night.step():
-                Dispatcher(database, context, *screeners, 0 if night.faults else RETRIES).work_off()
-            if night.faults:
-                with night.step():
-                    executor.submit(report_referrals, context).result()
-        with night.step():
-            update_folder(database, settings.reports_dir)
         with night.interruptible():
+            with night.step(), _screeners(database, context, request, executor) as screeners:
+                with night.step():
+                    _search(context, plan, request, executor)
+                # An archive that has just failed a search is not waited for again.
+                with night.step():
+                    Dispatcher(database, context, *screeners, 0 if night.faults else RETRIES).work_off()
+                if night.faults:
+                    executor.submit(report_referrals, context).result()
+            with night.step():
+                update_folder(database, settings.reports_dir)
             with night.step():
                 send_messages(database, settings, MESSAGE_PAUSE if request.watching else timedelta(0))
             if not night.faults:

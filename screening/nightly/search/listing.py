@@ -1,5 +1,6 @@
 """Asking the archive for the studies that a plan covers."""
 
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from screening.errors import ArchiveError
@@ -62,8 +63,9 @@ def list_archive(survey: Survey, plan: SearchPlan, settings: Settings) -> Listed
         if is_whole and len(listed.studies) > before:
             listed.complete.remove(None)
             listed.was_short = True
-        if further := further_modalities(settings.select):
-            add(plan.days, further)
+        # An archive that refuses these modalities has no such studies.
+        with suppress(ArchiveError):
+            add(plan.days, further_modalities(settings.select))
     except ArchiveError as error:
         listed.failure = error
     return listed
