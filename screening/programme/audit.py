@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
+from enum import StrEnum
 from functools import partial
 from typing import Any, TypeVar
 
@@ -13,15 +14,7 @@ from sqlalchemy import Connection
 from screening.diagnosis import Diagnosis
 from screening.networks.metadata import Metadata, read_metadata
 from screening.programme.accuracy import Accuracy, Tally
-from screening.programme.cohort import (
-    REFERRED,
-    Cohort,
-    Result,
-    automatic,
-    diagnosis_of,
-    load_cohort,
-    load_visits,
-)
+from screening.programme.cohort import REFERRED, Cohort, Result, automatic, diagnosis_of, load_cohort, load_visits
 from screening.programme.shares import Share
 from screening.programme.visits import Visit, referred_up_to, score_alone, with_score
 from screening.results import Eye, StudyOutcome, Thresholds
@@ -33,18 +26,25 @@ from screening.store.database import Database
 from screening.store.programme import ScreenedStudy
 
 UNKNOWN = "unknown"
-WAITING, NOT_LISTED, ACKNOWLEDGED = "waiting", "not_listed", "acknowledged"
-"""What can have become of a referral, apart from the follow-ups that staff record."""
 THRESHOLDS = (0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)
 MOST_REJUDGED = 5000
 """The table of thresholds judges studies again, so it takes only the newest. These give a rate to about 1%."""
 MOST_CHECKED = 1000
+"""So many of them are checked for having been judged by the limits in use."""
 AGE_BANDS = ("under 40", "40 to 49", "50 to 59", "60 to 69", "70 to 79", "80 and over")
 FEW_PATIENTS = 30
 """With fewer patients with glaucoma, the interval of a sensitivity is some 25 points wide or more."""
 
 Key = TypeVar("Key", bound=str)
 Summary = TypeVar("Summary")
+
+
+class Standing(StrEnum):
+    """Where a referral stands if staff have recorded no follow-up."""
+
+    WAITING = "waiting"
+    ACKNOWLEDGED = "acknowledged"
+    NOT_LISTED = "not_listed"
 
 
 @dataclass(frozen=True)
@@ -94,12 +94,13 @@ class Audit:
     @property
     def agreement(self) -> Share:
         """How often a reader who could see the automatic outcome signed the same."""
-        pairs = [
-            (result, Result.of(signed, result), n) for result, own in self.readers.items() for signed, n in own.items()
-        ]
-        return Share(
-            sum(count for result, signed, count in pairs if result == signed), sum(count for *_, count in pairs)
+        same = sum(
+            count
+            for result, signed in self.readers.items()
+            for outcome, count in signed.items()
+            if Result.of(outcome, grade=result) == result
         )
+        return Share(same, sum(signed.total() for signed in self.readers.values()))
 
     @property
     def warnings(self) -> list[str]:
@@ -110,7 +111,7 @@ class Audit:
                 f"Sensitivity is uncertain with fewer than {FEW_PATIENTS} patients with glaucoma. There are {ill}."
             )
         if others := sum(count for _, model_hash, count in self.models if model_hash not in self.active.scoring_hashes):
-            found.append(f"Photographs that another model analysed than the one in use: {others:,}.")
+            found.append(f"Photographs analysed by a model other than the one in use: {others:,}.")
         if self.outdated:
             found.append(
                 "Some results were judged by earlier thresholds or rules than those in use, and are counted as they "
@@ -229,6 +230,8 @@ def _follow_up(connection: Connection, choice: Choice, studies: Sequence[Screene
     for study in studies:
         if study.outcome == StudyOutcome.REFER:
             entry = entries.get(study.id)
-            fate = NOT_LISTED if entry is None else WAITING if entry.waiting else entry.follow_up or ACKNOWLEDGED
+            fate: str = Standing.NOT_LISTED
+            if entry:
+                fate = Standing.WAITING if entry.waiting else entry.follow_up or Standing.ACKNOWLEDGED
             found[Result.of(study.outcome, study.grade)][fate] += 1
     return found

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from datetime import date
 from typing import NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, Row, func, select
+from sqlalchemy import ColumnElement, Connection, Row, Text, cast, func, select
 
 from screening.outcome.assessment import StudyCode
 from screening.results import Eye, Grade, Measures, Outcome, PhotographResult, Reason
@@ -23,7 +23,7 @@ from screening.store.tables import (
 from screening.store.worklist import LATEST_FOLLOW_UP, OPEN
 
 _COUNTED = instances.c.state != InstanceState.WITHDRAWN
-_SCREENED = ~studies.c.withdrawn & ~studies.c.automatic_codes.contains(StudyCode.NOT_SELECTED, autoescape=True)
+_SCREENED = ~studies.c.withdrawn & ~cast(studies.c.reasons, Text).contains(f'"{StudyCode.NOT_SELECTED}"')
 _AT_ONCE = 5000
 """Row numbers in one statement, well below what either database allows."""
 
@@ -89,7 +89,7 @@ def count_models(connection: Connection, chosen: ColumnElement[bool]) -> list[tu
 def stored_photographs(connection: Connection, study_ids: Collection[int]) -> dict[int, list[StoredPhotograph]]:
     """These studies' results, with all that the referral rules read. A failed instance is an error."""
     columns = photographs.c[
-        *("outcome", "reasons", "grade", "eye", "eye_inferred", "frame", "quality", "vcdr", "glaucoma_score"),
+        "outcome", "reasons", "grade", "eye", "eye_inferred", "frame", "quality", "vcdr", "glaucoma_score"
     ]
     rim = drawings.c.shapes["rim"].label("rim")
     query = select(*instances.c["id", "study_id", "state"], *columns, rim).where(_COUNTED)

@@ -77,13 +77,7 @@ def calibrate_thresholds(model: Path | None, rules: ReferralSettings, evidence: 
     name = f"{old.name.removesuffix(', calibrated')}, calibrated"
     report = _report(old, old.model_copy(update={"calibration": calibration}), rules, visits, request.aim, notes)
     write_model(
-        request.out,
-        name,
-        old.shapes,
-        weight_files(model),
-        calibration,
-        old.data_fingerprint,
-        old.scoring_hashes,
+        request.out, name, old.shapes, weight_files(model), calibration, old.data_fingerprint, old.scoring_hashes
     )
     earlier = model_folder(model) / CARD_FILE
     card = f"# Model `{name}`\n\n{report}\n\nIts weights are those of `{old.name}` (`{old.hash[:12]}`).\n"

@@ -13,12 +13,14 @@ from screening.programme.audit import audit_site
 from screening.programme.charts import as_svg
 from screening.programme.layout import sections
 from screening.report.style import load_style
+from screening.results import Eye
 from screening.store.database import Database
 from screening.store.diagnoses import diagnoses_of, record_diagnosis
 from screening.store.tables import audit as trail
 from screening.store.tables import diagnoses, now, reviews, studies
+from tests.store.test_upgrade import OLD, upgraded  # noqa: F401
 from tests.support.programme import fill, write_sheet
-from tests.support.site import days_ago, on_sqlite
+from tests.support.site import days_ago, on_sqlite, photograph, visit
 from tests.support.staff import acknowledge, open_study, sign
 
 SHEET = """Glaucoma clinic
@@ -194,3 +196,22 @@ def test_readers_the_blind_sample_and_follow_up(site, screened, run, load):
     assert [found[name]["glaucoma_referred"] for name in ("diagnosed", "diagnosed_after_reading")] == [1, 2]
     assert sum(map(Counter, found["follow_up"].values()), Counter()) == {"booked": 1, "acknowledged": 1, "waiting": 1}
     assert "read blind, readers referred 1 of 1" in " ".join(run("audit")[1].split())
+
+
+def test_a_study_that_the_site_does_not_screen_is_no_retake(site, run):
+    site.configure(select={"stations": ["FUNDU?"]})  # With a "?", the choice is left to the retrieved header.
+    site.add()
+    site.pacs.add(photograph(visit("2"), Eye.RIGHT, station="THEATRE"))
+    site.run()
+    found = audit(run)
+    assert (len(site.table(studies)), found["studies"], found["retake"]) == (2, 1, 0)
+
+
+@on_sqlite
+@pytest.mark.usefixtures("upgraded")
+def test_an_upgraded_sites_studies_are_audited(run, load):
+    referred = {row["study_uid"]: row["patient_id"] for row in OLD["export"] if row["outcome"] == "refer"}
+    load("Patient ID,Diagnosis\n" + "".join(f"{patient},POAG\n" for patient in referred.values()), "--date", "today")
+    found = audit(run)
+    assert found["studies"] == len({row["study_uid"] for row in OLD["export"]})
+    assert found["diagnosed"]["glaucoma_referred"] > 0

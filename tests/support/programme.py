@@ -58,7 +58,7 @@ def _study(number, day, camera, eyes):
     return {
         **{"id": number, "study_uid": f"2.25.1.{number}", "study_date": day, "reasons": [], "due": False},
         **{"patient_key": f"key {number}", "patient_id": f"{number:07}", "issuer": "", "age": 35 + number % 53},
-        **{"camera": camera, "photographer": f"Photographer^{number % 7}", "automatic_codes": "score"},
+        **{"camera": camera, "photographer": f"Photographer^{number % 7}"},
         **{"outcome": outcome, "grade": grade, "automatic_outcome": outcome, "automatic_grade": grade},
         **{
             f"{side}_{name}": value

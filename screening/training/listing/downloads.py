@@ -32,6 +32,7 @@ Sheet = dict[str, dict[str, str]]
 
 
 def list_download(folder: Path, experts: int) -> Listing:
+    """List an unpacked download. `experts` of Drishti-GS1's four must agree on a mask."""
     # REFUGE also ships copies of the photographs with the outlines drawn in.
     files = [file.path for file in find_images([folder]) if "illustration" not in str(file.place).lower()]
     named = by_name(files, name_of)

@@ -15,7 +15,7 @@ Levels = tuple[int, int, int]
 
 
 def relevelled(path: Path, levels: Levels) -> Pixels:
-    """A palette picture's values are its indices."""
+    """Convert a mask that has other values. A palette picture's values are its indices."""
     values = _values(path)
     if others := sorted(set(np.unique(values).tolist()) - set(levels)):
         raise UsageError(f"The mask has the value {others[0]}, which --levels does not name.")
@@ -23,7 +23,7 @@ def relevelled(path: Path, levels: Levels) -> Pixels:
 
 
 def agreed(disc_map: Path, cup_map: Path, experts: int) -> Pixels:
-    """Where at least so many experts agree, from soft maps that run from 0 for none to 255 for all four."""
+    """Make a mask where so many experts agree, from soft maps that run from 0 for none to 255 for all four."""
     disc, cup = (_values(path, "L") * np.float32(EXPERTS / 255) for path in (disc_map, cup_map))
     if disc.shape != cup.shape:
         raise UsageError("The soft maps of disc and cup differ in size.")

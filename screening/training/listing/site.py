@@ -20,7 +20,7 @@ SPLIT_FOLDERS: dict[str, Split] = {
 
 
 def list_site(images: Path, masks: Path, levels: Levels | None, patient_folders: bool) -> Listing:
-    """A mask belongs to the picture of its name. Where several have that name, the subfolders must match too."""
+    """Pair each mask with the picture of its name. Where several have that name, the subfolders must match too."""
     pictures = {file.path: file.place for file in find_images([images], avoid=[masks])}
     named = by_name(pictures, name_of)
     listing, paired = Listing(), dict[Path, Path]()
@@ -52,7 +52,7 @@ def list_site(images: Path, masks: Path, levels: Levels | None, patient_folders:
 
 
 def name_of(path: Path) -> str:
-    """In lower case, without a picture's suffix. The end of a file that is named by its UID is no suffix."""
+    """The file's name in lower case, without a picture's suffix. The end of a UID is no suffix."""
     return re.sub(r"(\.(dcm|dicom|jpe?g|png|tiff?|bmp|gif|webp))+$", "", path.name.casefold())
 
 
@@ -68,5 +68,5 @@ def _patient_id(image: Path) -> str | None:
 
 
 def _digest(patient: str) -> str:
-    """Keeps a patient's rows together without spelling out who it is. A spreadsheet cannot take it for a number."""
+    """A pseudonym that keeps a patient's rows together, and that a spreadsheet cannot take for a number."""
     return "p" + hashlib.sha256(patient.encode(errors="surrogateescape")).hexdigest()[:16]

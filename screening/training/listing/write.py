@@ -17,7 +17,7 @@ from screening.training.manifest import Row
 
 
 class ListingError(UsageError):
-    """The message holds no file's name, since that may be a patient's."""
+    """Files that cannot be listed. The message names none, since a name may be a patient's."""
 
     def __init__(self, problems: Sequence[tuple[Path, str]]) -> None:
         super().__init__(f"No manifest was written. Problems with files: {len(problems)}, listed on standard output.")
@@ -25,7 +25,7 @@ class ListingError(UsageError):
 
 
 def write_manifest(listing: Listing, out: Path) -> Counter[str]:
-    """Counts what the manifest holds. Converted masks go into a new folder beside it, named by their lines."""
+    """Write the manifest and count what it holds. Converted masks go into a new folder, named by their lines."""
     converted = out.with_name(f"{out.stem}-masks")
     needed = [out, converted] if any(entry.convert for entry in listing.entries) else [out]
     if taken := [path for path in needed if os.path.lexists(path)]:
@@ -63,7 +63,7 @@ def write_manifest(listing: Listing, out: Path) -> Counter[str]:
 
 
 def _check(entry: ListedPicture, staged: Path) -> None:
-    """As training will read it."""
+    """Read a picture and its mask as training will."""
     if any(
         char == "\\" or "\ud800" <= char <= "\udfff"
         for char in f"{entry.image.as_posix()}{entry.mask and entry.mask.as_posix()}"
@@ -75,7 +75,7 @@ def _check(entry: ListedPicture, staged: Path) -> None:
 
 
 def _cell(path: Path, out: Path) -> str:
-    """Relative to the manifest. A leading ./ keeps a spreadsheet from running a name such as =1+1.png."""
+    """The path from the manifest. A leading ./ keeps a spreadsheet from running a name such as =1+1.png."""
     relative = Path(os.path.relpath(path.parent.resolve() / path.name, out.parent.resolve())).as_posix()
     return relative if relative[0].isalpha() or relative[0] == "." else f"./{relative}"
 
