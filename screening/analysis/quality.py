@@ -12,6 +12,7 @@ from screening.analysis import signs
 from screening.analysis.detect import Detection
 from screening.analysis.measure import vertical_ratio
 from screening.analysis.segment import Segmentation
+from screening.analysis.surround import is_covered, is_cut, read_surround
 from screening.imaging.outlines import extent
 from screening.imaging.photograph import Pixels
 from screening.results import Reason, View
@@ -25,7 +26,7 @@ MAX_CLIPPED = 0.8
 HALO_CLIPPED, HALO_SHARE = 0.15, 0.26
 """A "disc" with a clipped core that spans this share of the field is the halo of a reflection."""
 MAX_FLAW = 0.5
-MAX_CUT = 0.3
+MIN_COHERENCE = 0.35
 MIN_UPRIGHTNESS = -0.05
 MIN_RED_TO_BLUE, MIN_RED_TO_GREEN, MIN_GREEN_TO_BLUE = 1.03, 0.88, 0.72
 """Around real discs these are at least 1.09, 1.07 and 0.79."""
@@ -36,6 +37,8 @@ MAX_SPREAD, GOOD_SPREAD = 0.115, 0.06
 """Beyond the first, the vCDR's interval is about 0.8 wide."""
 MIN_CLARITY, GOOD_CLARITY = 0.22, 0.7
 MIN_CONTRAST, GOOD_CONTRAST = 0.09, 0.22
+PALE_CLARITY = 0.35
+"""From this clarity, low contrast comes from a pale camera and not from haze."""
 PLAIN_CUP = 0.7
 """The vCDR from which a cup shows through haze."""
 
@@ -44,7 +47,7 @@ _ADVICE = {
     "not_fundus": "No retina can be made out. If this is a fundus photograph, check focus and flash, and retake.",
     "no_disc": "No optic disc was found. Retake with the disc in the field, in focus, and clear of lid and glare.",
     "too_small": "The disc has too few pixels. Send the photograph at its full size.",
-    "disc_cut": "The edge of the field cuts the disc. Retake with the disc nearer the centre.",
+    "disc_cut": "The field's edge or a shadow cuts the disc. Retake with the disc nearer the centre.",
     "dark": "The disc is too dark. Retake with more flash or a wider pupil.",
     "glare": "Glare hides the disc. Retake with less flash, and check the alignment and the lens.",
     "blur": "The disc is blurred. Refocus on the disc and retake.",
@@ -90,7 +93,7 @@ def find_flaws(pixels: Pixels, detection: Detection, drawn: Segmentation, view: 
 
 def is_hazy(drawn: Segmentation) -> bool:
     """Whether haze may hide part of the cup. Such an eye is never cleared."""
-    return signs.clarity(drawn) < MIN_CLARITY or signs.contrast(drawn) < MIN_CONTRAST
+    return signs.clarity(drawn) < (PALE_CLARITY if signs.contrast(drawn) < MIN_CONTRAST else MIN_CLARITY)
 
 
 def quality(drawn: Segmentation) -> float:
@@ -108,9 +111,10 @@ def _plain_flaws(pixels: Pixels, detection: Detection, drawn: Segmentation, view
     found["glare"] |= clipped > MAX_CLIPPED or halo
     found["dark"] = signs.brightness(drawn) < MIN_BRIGHTNESS
     found["too_small"] = diameter < MIN_DIAMETER
-    # A tight crop may touch its disc all round.
-    beyond = signs.beyond_picture(pixels, signs.disc_ring(drawn, 0.95)).mean() > 0.05
-    found["disc_cut"] = beyond or signs.cut_share(pixels, drawn, view) > MAX_CUT
+    found["blur"] |= signs.coherence(drawn) < MIN_COHERENCE
+    surround = read_surround(pixels, drawn, view)
+    found["disc_cut"] = is_cut(surround)
+    found["covered"] |= is_covered(surround)
     return [code for code in _ADVICE if found.get(code)]
 
 

@@ -10,14 +10,10 @@ from numpy.typing import NDArray
 from screening.analysis.detect import Detection
 from screening.analysis.measure import vertical_ratio
 from screening.analysis.segment import SPAN, Segmentation
-from screening.imaging.outlines import area, centre, extent, fill_outline, reach
+from screening.imaging.outlines import area, centre, extent, fill_outline
 from screening.imaging.photograph import Floats, Pixels
 from screening.results import View
 
-_ANGLES = np.arange(96) * math.pi / 48
-_RAYS = np.stack([np.cos(_ANGLES), np.sin(_ANGLES)], axis=1)
-_USUAL_WIDTH = 0.93
-"""Of a disc, in its heights."""
 _kept = lru_cache(maxsize=64)
 """For the signs that both the gate and the quality read, of a batch at most."""
 
@@ -72,6 +68,15 @@ def contrast(drawn: Segmentation) -> float:
     return float(green.std() / (green.mean() + 1)) if green.size else 0.0
 
 
+def coherence(drawn: Segmentation) -> float:
+    """How far the disc's detail runs in lines, as vessels do: about 0.2 for noise, and 0.5 to 0.8 for a real disc."""
+    size = len(drawn.crop)
+    green = around_disc(cv2.GaussianBlur(drawn.crop[..., 1].astype(np.float32), (0, 0), size / 128))
+    x, y = cv2.Sobel(green, -1, 1, 0), cv2.Sobel(green, -1, 0, 1)
+    straight, diagonal = (cv2.GaussianBlur(each, (0, 0), size / 32) for each in (x * x - y * y, 2 * x * y))
+    return float(np.hypot(straight, diagonal).sum() / ((x * x + y * y).sum() + 1e-9))
+
+
 def uprightness(drawn: Segmentation, detection: Detection, view: View) -> float:
     """About 0.7 for an upright picture, and as far below 0 for one on its side.
 
@@ -88,36 +93,6 @@ def uprightness(drawn: Segmentation, detection: Detection, view: View) -> float:
     across, down = np.abs(detection.field.from_picture(centre(drawn.outlines[0])))
     place = np.clip(across - down, -0.25, 0.25) if view == View.PHOTOGRAPH else 0
     return float(vessels + 0.8 * place + math.log(height / width) + 0.03 * (min(abs(detection.right_eye), 8) - 5))
-
-
-def beyond_picture(pixels: Pixels, points: Floats) -> NDArray[np.bool_]:
-    """Which points lie outside the picture."""
-    return ((points < 0) | (points > np.array(pixels.shape[1::-1]) - 1)).any(axis=1)
-
-
-def disc_ring(drawn: Segmentation, scale: float) -> Floats:
-    """Points at even angles on the disc's outline, enlarged about its centre."""
-    middle = centre(drawn.outlines[0])
-    return middle + scale * _RAYS * reach(drawn.outlines[0], middle, _RAYS)[:, None]
-
-
-def cut_share(pixels: Pixels, drawn: Segmentation, view: View) -> float:
-    """How deeply the field's edge cuts the disc: 0 if it is clear of it, and about 0.2 if it only touches.
-
-    A cut disc is outlined up to the cut. So this is the share of a wider ring that lies in the black, where the poles
-    count for more, plus how much narrower than usual the disc is towards the black.
-    """
-    ring = disc_ring(drawn, 1.15)
-    columns, rows = ring.clip(0, np.array(pixels.shape[1::-1]) - 1).round().astype(int).T
-    black = pixels[rows, columns].max(axis=1) < 0.1 * brightness(drawn)
-    if view == View.PHOTOGRAPH:
-        black |= beyond_picture(pixels, ring)
-    if not black.any():
-        return 0.0
-    x, y = _RAYS[black].mean(axis=0)
-    towards, along = np.ptp(drawn.outlines[0] / (_USUAL_WIDTH, 1) @ [[x, y], [y, -x]], axis=0)
-    narrowing = max(0, 1 - towards / (along + 1e-9))
-    return float((black * (1 + 0.5 * _RAYS[:, 1] ** 2)).mean() + 0.4 * narrowing)
 
 
 def is_oval(disc: Floats, max_elongation: float) -> bool:

@@ -3,6 +3,9 @@
 import cv2
 import numpy as np
 
+EDGES = ("black", "noisy", "border")
+"""The field ends in black, in a dark noisy grey, or at the picture's straight border."""
+
 
 def spoiled(pixels, x, y, diameter):
     """By name, each spoiled around the disc at (x, y)."""
@@ -38,3 +41,20 @@ def spoiled(pixels, x, y, diameter):
         "macula only": pixels[:, int(x + diameter) :] if on_left else pixels[:, : int(x - diameter)],
     }
     return {name: np.clip(picture, 0, 255).astype(np.uint8) for name, picture in pictures.items()}
+
+
+def cut_off(pixels, disc, side, lost, by):
+    """The picture without a share of its disc's width or height, lost to one of EDGES, a "lid" or a "shadow"."""
+    (left, top), (right, bottom) = np.min(disc, axis=0), np.max(disc, axis=0)
+    rows, columns = np.indices(pixels.shape[:2])
+    x, y = (columns - left) / (right - left), (rows - top) / (bottom - top)
+    inwards, along = {"left": (x, y), "right": (1 - x, y), "top": (y, x), "bottom": (1 - y, x)}[side]
+    if by == "border":
+        kept = inwards >= lost
+        return pixels[kept.any(axis=1)][:, kept.any(axis=0)]
+    depth = 3.5 - np.hypot(inwards - lost - 3.5, along - 0.5)
+    noise = np.random.default_rng(0).normal(24, 4, pixels.shape)
+    covers = {"black": (0, 0.01), "noisy": (noise, 0.02), "lid": ((150, 95, 75), 0.08), "shadow": (4, 0.3)}
+    colour, softness = covers[by]
+    seen = np.clip(depth / softness + 0.5, 0, 1)[..., None]
+    return (seen * pixels + (1 - seen) * colour).clip(0, 255).astype(np.uint8)
