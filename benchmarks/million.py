@@ -143,7 +143,13 @@ def main():
     with Database(settings) as database:
         reader = Visitor(None, create_app(Station(settings, database, None, None)))
         assert "Test, Patient" in reader.log_in("reader1").text
-        for path in ("/studies", "/studies?page=700", "/news", *(f"/?queue={queue}" for queue in Queue)):
+        for path in (
+            "/studies",
+            "/studies?page=700",
+            "/studies?sort=vcdr",
+            "/news",
+            *(f"/?queue={queue}" for queue in Queue),
+        ):
             timed(f"review: {path}", lambda path=path: succeeded(reader.get(path)))
         timed("review: next", lambda: succeeded(reader.ask("/next", json={})))
         for text in ("P7", "nobody", "1 Jan 1960"):
