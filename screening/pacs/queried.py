@@ -37,7 +37,7 @@ class QueriedArchive(ABC):
     @contextmanager
     def survey(self, longest: int = 0) -> Iterator[Survey]:
         with closing(self):
-            yield QuerySurvey(self.search, self._select, self.pacs.undated_search_limit, longest)
+            yield QuerySurvey(self._search_patiently, self._select, self.pacs.undated_search_limit, longest)
 
     def retrieve(self, refs: Sequence[InstanceRef]) -> Iterator[Retrieved]:
         with closing(self):
@@ -68,6 +68,15 @@ class QueriedArchive(ABC):
     def holds(self, ref: InstanceRef) -> bool:
         """False only if a query for the instance is answered in full, and without it."""
         return holds(self.search, ref) is not False
+
+    def _search_patiently(self, query: Query) -> Answer:
+        """One dropped connection must not end the night's search."""
+        try:
+            return self.search(query)
+        except StalledError:
+            raise
+        except BrokenRequestError:
+            return self.search(query)
 
     def _check_search(self) -> None:
         # A query, since archives answer a C-ECHO from callers that they will tell nothing.

@@ -164,12 +164,23 @@ def test_without_the_storage_role_c_move_is_suggested():
         assert_as_stored(retrieved(pacs.settings_for("c-move"), SERIES), SERIES)
 
 
-def test_a_busy_archive_says_so():
+def test_a_busy_archive_is_waited_for_and_then_says_so(monkeypatch):
     with ScriptedPacs(configure=lambda entity: setattr(entity, "maximum_associations", 1)) as pacs:
         other = AE().associate(HOST, pacs.settings.port, [build_context("1.2.840.10008.1.1")], "EMBEDDED")
-        with pytest.raises(ArchiveError, match="max_associations"):
+        with monkeypatch.context() as patch, pytest.raises(ArchiveError, match="max_associations"):
+            patch.setattr("screening.pacs.dimse.association.sleep", lambda _: None)
             check(pacs.settings)
-        other.release()
+        monkeypatch.setattr(
+            "screening.pacs.dimse.association.sleep", lambda seconds: (other.release(), time.sleep(seconds))
+        )
+        check(pacs.settings)
+
+
+def test_one_dropped_query_does_not_end_a_search():
+    with ScriptedPacs(
+        SERIES, on_find=lambda pacs, event: abort(pacs, event) if len(pacs.queries) == 3 else None
+    ) as pacs:
+        assert found(pacs.settings) == uids(SERIES)
 
 
 def test_an_association_dropped_while_the_caller_works_is_opened_again():

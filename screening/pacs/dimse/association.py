@@ -4,6 +4,7 @@ import socket
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from time import sleep
 
 from pynetdicom import AE, build_context, build_role, evt
 from pynetdicom.association import Association
@@ -14,6 +15,10 @@ from screening.pacs.dimse.wire import Wire
 from screening.pacs.faults import BrokenRequestError, stalled
 from screening.settings.pacs import PacsSettings
 from screening.settings.tls import connection_advice, tls_context
+
+_WAITS_S = (0.25, 0.5, 1, 2, 4, 8, 16)
+"""The pauses before asking a busy archive again."""
+_REJECTED_FOR_NOW = 2
 
 
 @dataclass(frozen=True)
@@ -94,11 +99,11 @@ class Link:
             "from this machine's address."
         )
 
-    def _associate(self, proposal: Proposal) -> Association:
+    def _request_association(self, proposal: Proposal) -> Association:
         pacs = self._pacs
         self.wire = Wire(pacs)
         try:
-            association = application_entity(pacs.calling_ae, pacs).associate(
+            return application_entity(pacs.calling_ae, pacs).associate(
                 pacs.host,
                 pacs.port,
                 contexts=[build_context(sop_class, list(syntaxes)) for sop_class, syntaxes in proposal.contexts],
@@ -110,6 +115,15 @@ class Link:
             )
         except (OSError, UnicodeError) as error:
             raise ArchiveError(f"{self.name} cannot be reached. {connection_advice(error, 'pacs', 'PACS')}") from None
+
+    def _associate(self, proposal: Proposal) -> Association:
+        association = self._request_association(proposal)
+        for seconds in _WAITS_S:
+            rejection = association.acceptor.primitive if association.is_rejected else None
+            if not rejection or rejection.result != _REJECTED_FOR_NOW:
+                break
+            sleep(seconds)
+            association = self._request_association(proposal)
         if not association.is_established and not association.rejected_contexts:
             raise ArchiveError(f"{self.name} {self._why_not(association)}")
         # Between two requests, pynetdicom's idle thread can wake late and swallow the next response: a lost match.

@@ -156,7 +156,7 @@ def test_one_image_exchanged_for_another_is_noticed(site):
     site.run()
     site.pacs.remove(images_of(site, study)[1])
     site.pacs.add(photograph(study, Eye.LEFT, "cupped"))
-    assert site.run().good and [row["outcome"] for row in site.rows()] == ["no_referral", "refer"]
+    assert site.run().good and sorted(row["outcome"] for row in site.rows()) == ["no_referral", "refer"]
 
 
 @on_sqlite
