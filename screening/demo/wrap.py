@@ -8,9 +8,12 @@ import numpy as np
 from PIL import Image, JpegImagePlugin
 from pydicom import Dataset, FileMetaDataset, uid
 from pydicom.encaps import encapsulate
+from pydicom.tag import Tag
 
 from screening.results import Eye, Identity
 
+_UTC = "1.2.840.10008.15.1.1"
+"""The well-known frame of reference, for which pydicom has no constant."""
 _EMPTY = (
     "ReferringPhysicianName",
     "AcquisitionContextSequence",
@@ -67,7 +70,7 @@ def wrap_photograph(
             "Modality": "OP",
             "Manufacturer": "Demonstration camera",
             "StationName": station,
-            "SynchronizationFrameOfReferenceUID": "1.2.840.10008.15.1.1",
+            "SynchronizationFrameOfReferenceUID": _UTC,
             "SynchronizationTrigger": "NO TRIGGER",
             "AcquisitionTimeSynchronized": "N",
             "SOPInstanceUID": instance_uid or uid.generate_uid(None),
@@ -83,7 +86,7 @@ def wrap_photograph(
             "AcquisitionDeviceTypeCodeSequence": [_snomed("409898007", "Fundus Camera")],
             "PixelSpacing": [0.01, 0.01],  # Required of a fundus camera, and nominal by definition.
             "NumberOfFrames": 1,
-            "FrameIncrementPointer": 0x00181063,
+            "FrameIncrementPointer": Tag("FrameTime"),
             "FrameTime": 0,
         },
     )

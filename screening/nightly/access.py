@@ -30,18 +30,18 @@ class RunContext:
     provenance: ModelProvenance
     started: datetime
     stop: datetime
-    """By the local clock."""
+    """When to stop, by the local clock."""
 
 
 @lru_cache(maxsize=1)
 def archive_of(context: RunContext) -> Archive:
-    """It holds no connection between calls, but remembers whether this archive has been delivering."""
+    """The run's archive. It holds no connection between calls, but remembers whether it has been delivering."""
     return open_archive(context.settings.pacs, context.settings.select)
 
 
 @lru_cache(maxsize=1)
 def database_of(context: RunContext) -> Database:
-    """A `with` block closes its connections. Its compiled statements serve the next block."""
+    """The run's database. A `with` block closes its connections, and its compiled statements serve the next."""
     return Database(context.settings)
 
 
@@ -73,7 +73,7 @@ def _file_places(folder: Path) -> Iterator[Callable[[int], bool]]:
 
 @contextmanager
 def _server_places(database: Database) -> Iterator[Callable[[int], bool]]:
-    """PostgreSQL's locks hold across the machines of a cluster."""
+    """Take places as PostgreSQL's locks, which hold across the machines of a cluster."""
     with database.reading() as connection:
         connection.execution_options(isolation_level="AUTOCOMMIT")
         try:

@@ -58,7 +58,7 @@ def handle_batch(
 
 
 def report_referrals(context: RunContext) -> None:
-    """For a night cut short: an eye that is referred does not wait for the rest of its study."""
+    """Report the referred eyes of a night that was cut short, without waiting for the rest of their studies."""
     with Database(context.settings) as database:
         with database.reading() as connection:
             study_ids = unreported_referrals(connection)
@@ -116,7 +116,7 @@ def _retrieve(
 
 
 def _send(database: Database, context: RunContext, study_ids: Sequence[int], kind: str) -> None:
-    """In one association, which is opened once there is something to send."""
+    """Send one kind in one association, which is opened once there is something to send."""
     with ExitStack() as stack:
 
         @cache

@@ -31,6 +31,8 @@ logger = logging.getLogger(__name__)
 
 @dataclass
 class _Reading:
+    """What has been made of one retrieved instance so far."""
+
     instance: WaitingInstance
     header: Header | None = None
     photographs: list[Photograph] = field(default_factory=list)
@@ -43,7 +45,7 @@ class _Reading:
 
 
 def read_instances(database: Database, context: RunContext, retrieved: Sequence[tuple[WaitingInstance, bytes]]) -> None:
-    """The heartbeats name the instances whose pixels are being worked on, so that a crash finds its culprit."""
+    """Decode, analyse and store. Heartbeats name the instances in hand, so that a crash finds its culprit."""
     with stage("decode"):
         readings = [_decode(database, context, instance, data) for instance, data in retrieved]
     heartbeat()

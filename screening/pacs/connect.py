@@ -9,7 +9,7 @@ from screening.settings.pacs import PacsSettings, SelectSettings
 
 
 def open_archive(pacs: PacsSettings, select: SelectSettings) -> Archive:
-    """Nothing is contacted until the first call. An archive serves one thread.
+    """Make the archive that the settings name. It serves one thread, and contacts nothing until the first call.
 
     Each archive has one association at a time. At most `pacs.parallel_retrieves` processes may be inside `retrieve`
     or `check` at once: under C-MOVE these hold the one listener port that the PACS knows.

@@ -6,7 +6,7 @@ from pynetdicom import _config
 
 
 def quieten_libraries() -> None:
-    """They quote identifiers and URLs. What matters is raised in this package's own words."""
+    """Silence the libraries, which quote identifiers and URLs. What matters is raised in this package's own words."""
     _config.LOG_HANDLER_LEVEL = "none"
     _config.LOG_REQUEST_IDENTIFIERS = _config.LOG_RESPONSE_IDENTIFIERS = False
     for name in ("pynetdicom", "urllib3"):

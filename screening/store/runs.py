@@ -12,6 +12,8 @@ from screening.store.tables import now, runs
 
 
 class RunState(StrEnum):
+    """How a run ended, if it has."""
+
     RUNNING = "running"
     COMPLETE = "complete"
     FAILED = "failed"
@@ -22,6 +24,8 @@ class RunState(StrEnum):
 
 @dataclass(frozen=True)
 class Run:
+    """One run's record."""
+
     id: int
     started_at: datetime
     finished_at: datetime | None
@@ -36,7 +40,7 @@ class Run:
 
 
 def begin_run(connection: Connection, since: date, until: date) -> int:
-    """The caller holds the lock, so any run that still looks alive is not."""
+    """Record a run's start. The caller holds the lock, so any other run that still looks alive was killed."""
     connection.execute(update(runs).where(runs.c.state == RunState.RUNNING).values(state=RunState.KILLED))
     values = {"started_at": now(), "state": RunState.RUNNING, "since": since, "until": until}
     run_id: int = connection.execute(insert(runs).returning(runs.c.id), values).scalar_one()
@@ -58,7 +62,7 @@ def finish_run(
 
 
 def recent_runs(connection: Connection, count: int) -> list[Run]:
-    """The newest first."""
+    """The last runs, the newest first."""
     return [Run(**row) for row in connection.execute(select(runs).order_by(runs.c.id.desc()).limit(count)).mappings()]
 
 

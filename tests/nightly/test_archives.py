@@ -3,15 +3,22 @@
 import csv
 import subprocess
 import sys
+from io import BytesIO
 from pathlib import Path
 
+import numpy as np
 import pytest
+from PIL import Image
+from pydicom.uid import RawDataStorage, generate_uid
 
 from screening.demo.wrap import wrap_photograph
+from screening.pacs.search.rows import row_of
 from screening.results import Eye
+from tests.support.dcmqrscp import Dcmqrscp
 from tests.support.needs import data_folder
 from tests.support.orthanc import Orthanc
-from tests.support.site import ColourPool, Site, on_sqlite, pdf_text, photograph, visit
+from tests.support.scripted_cloud import AZURE, ScriptedCloud
+from tests.support.site import ColourPool, Site, days_ago, on_sqlite, pdf_text, photograph, picture, visit
 
 
 @on_sqlite
@@ -26,6 +33,38 @@ def test_two_workers_share_one_archive(site, protocol):
         # Its own results are now in the studies, and are not taken for input.
         assert not any(site.run().counts.values())
     assert site.filed_outcomes == ["no_referral"] * 4
+
+
+@on_sqlite
+def test_nights_against_a_service_like_azures(site):
+    def throttle(request):
+        return (429, {"Retry-After": "0"}, b"") if len(cloud.requests) == 5 else None
+
+    studies = [visit(f"P{number}") for number in range(3)]
+    with ScriptedCloud([photograph(study, eye) for study in studies for eye in Eye], **AZURE, before=throttle) as cloud:
+        site.configure(pacs={"protocol": "dicomweb", "url": cloud.url}, send={"pdf": True})
+        assert site.run().counts["sent"] == 3
+        late = visit("LATE", days_ago(100))
+        cloud.held += [(row_of(each), each) for each in (photograph(late, eye, "cupped") for eye in Eye)]
+        assert site.run().good and not any(site.run().counts.values())
+    assert site.filed_outcomes == ["no_referral"] * 3 + ["refer"]
+
+
+@on_sqlite
+@pytest.mark.parametrize("protocol", ["c-get", "c-move"])
+def test_raw_data_among_the_photographs_is_skipped_where_queries_omit_the_class(site, protocol):
+    study, series = visit(), generate_uid()
+    datasets = [wrap_photograph(decoded(picture("healthy")), study, eye, series_uid=series) for eye in (*Eye, None)]
+    datasets[2].SOPClassUID = RawDataStorage
+    with Dcmqrscp(datasets) as pacs:
+        site.configure(pacs=pacs.settings_for(protocol).model_dump(mode="json", exclude_defaults=True))
+        assert site.run().state == "complete"
+    assert sorted(row["outcome"] for row in site.rows()) == ["no_referral", "no_referral", "skipped"]
+    assert site.filed_outcomes == ["no_referral"]
+
+
+def decoded(jpeg):
+    return np.asarray(Image.open(BytesIO(jpeg)))
 
 
 def test_real_photographs_go_from_orthanc_to_rows_and_reports(tmp_path):

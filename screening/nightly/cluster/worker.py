@@ -114,4 +114,4 @@ def _admit(context: "RunContext", run_started: datetime) -> "RunContext":
 
 
 def check_admission(context: "RunContext") -> None:
-    """A task for which being admitted is all there is to do."""
+    """Do nothing: like any task, it fails if its worker is not admitted."""
