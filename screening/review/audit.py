@@ -9,11 +9,9 @@ from flask.typing import ResponseReturnValue
 from screening.dates import parse_date
 from screening.programme.audit import Audit, make_audit
 from screening.programme.charts import as_svg
-from screening.programme.document import Chart
 from screening.programme.layout import sections
 from screening.programme.pdf import render_audit
 from screening.review.opening import hidden_sample
-from screening.review.scene import data_url
 from screening.review.station import record_view, station
 
 pages = Blueprint("audit", __name__)
@@ -23,7 +21,7 @@ pages = Blueprint("audit", __name__)
 def show() -> ResponseReturnValue:
     since, until = _period()
     parts = sections(_audit(since, until))
-    return render_template("audit.html", sections=parts, since=since, until=until, chart_url=_chart_url)
+    return render_template("audit.html", sections=parts, since=since, until=until, as_svg=as_svg)
 
 
 @pages.get("/audit.pdf")
@@ -46,7 +44,3 @@ def _audit(since: date | None, until: date | None) -> Audit:
     missed = [study for study in audit.missed if study.id not in blind]
     record_view("audit_viewed", studies=[study.id for study in missed])
     return replace(audit, missed=missed)
-
-
-def _chart_url(chart: Chart) -> str:
-    return data_url(as_svg(chart, station().style).encode(), "image/svg+xml")

@@ -17,6 +17,7 @@ from screening.results import Eye
 from screening.review.station import ROW, reader, record_view, render_part, station
 from screening.store import overview, worklist
 from screening.store.diagnoses import diagnoses_of, record_diagnosis
+from screening.store.holds import held_studies
 from screening.store.overview import Line
 
 FOLLOW_UP_WORDS = {
@@ -26,7 +27,8 @@ FOLLOW_UP_WORDS = {
     FollowUp.UNDER_CARE: "Already under care",
     FollowUp.RETAKEN: "Retaken",
 }
-_DIAGNOSED = {"R": Eye.RIGHT, "L": Eye.LEFT, "patient": None}
+_DIAGNOSED = {"R": Eye.RIGHT, "L": Eye.LEFT, "either": None}
+_CHANGED = "Nothing was saved: the study has changed since it was shown. Load the page again."
 
 pages = Blueprint("entries", __name__, url_prefix=f"/studies/<{ROW}:study_id>")
 
@@ -65,22 +67,24 @@ def diagnose(study_id: int) -> ResponseReturnValue:
     if not reader().may_sign:
         abort(HTTPStatus.FORBIDDEN, "This account may not record a diagnosis.")
     line = _line(study_id)
+    if request.form.get("patient_id") != line.identity.patient_id:
+        abort(HTTPStatus.CONFLICT, _CHANGED)
     with station().database.writing() as connection:
         for field in _DIAGNOSED.keys() & request.form.keys():
             diagnosis = request.form.get(field, None, Diagnosis)
             record_diagnosis(connection, study_id, _DIAGNOSED[field], diagnosis, reader().login)
         diagnoses = diagnoses_of(connection, [study_id]).get(study_id, {})
-    part = render_part("entries.html", "diagnosis", study_id, diagnoses)
+    part = render_part("entries.html", "diagnosis", line, diagnoses)
     return {"parts": {"diagnosis": part}, "notice": f"The diagnosis of {patient_of(line)} is saved."}
 
 
 def entry_parts(line: Line) -> dict[str, str]:
     """The HTML of an entry, both as its study's page and as a list shows it."""
     with station().database.reading() as connection:
-        follow_ups = worklist.follow_ups_of(connection, line.study_id)
+        follow_ups, held = worklist.follow_ups_of(connection, line.study_id), held_studies(connection)
     return {
         "entry": render_part("entries.html", "entry", line, follow_ups),
-        f"row-{line.study_id}": render_part("row.html", "row", line, follow_ups),
+        f"row-{line.study_id}": render_part("row.html", "row", line, follow_ups, held.get(line.study_id)),
     }
 
 
@@ -97,7 +101,7 @@ def _line(study_id: int, number: int | None = None) -> Line:
     with station().database.reading() as connection:
         line = overview.line_of(connection, study_id)
     if line is None or number not in (None, line.number):
-        abort(HTTPStatus.CONFLICT, "Nothing was saved: the study has changed since it was shown. Load the page again.")
+        abort(HTTPStatus.CONFLICT, _CHANGED)
     record_view("list_viewed", studies=[study_id])
     return line
 

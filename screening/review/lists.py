@@ -128,8 +128,7 @@ def _show_queue(selection: Selection) -> str:
     tabs = {queue: words for queue, words in _TABS.items() if queue != Queue.BLIND or reads_blind}
     with station().database.reading() as connection:
         study_ids = queues.chosen_studies(connection, selection, sample, PAGE + 1, (page - 1) * PAGE)
-        counted = () if selection.queue == Queue.EVERY else tabs.keys() - {Queue.ACKNOWLEDGED}
-        counts = {queue: queues.count_queue(connection, queue, sample) for queue in counted}
+        counts = {} if selection.queue == Queue.EVERY else queues.count_queues(connection, sample)
         cameras = [(camera, camera) for camera in queues.cameras(connection)]
         recent = study_ids if selection.queue == Queue.ACKNOWLEDGED else ()
         follow_ups = {study_id: follow_ups_of(connection, study_id) for study_id in recent}

@@ -25,8 +25,8 @@ WAIT_S = 10
 """How long a request waits for its turn at the archive."""
 PAUSE_S = 60
 """How long an archive that has failed is left alone, so that no page waits for it."""
-_MAX_DIFFERENCE = 5
-"""Between a stored picture and its photograph, in mean levels of 255. JPEG and resizing cause about 1."""
+_MAX_DIFFERENCE = 3
+"""Between a stored picture and its photograph, in mean levels of 255. JPEG causes about 1, a retake 5 or more."""
 _AWAY = "The archive does not answer."
 
 logger = logging.getLogger(__name__)

@@ -57,5 +57,5 @@ def _pictures(assessment: StudyAssessment | None) -> dict[Eye, str]:
     found = {}
     for eye in Eye:
         if assessment and (image := assessment.image_of(eye)) and (pictures := pictures_of(image)):
-            found[eye] = data_url((pictures.disc or pictures.overview).jpeg)
+            found[eye] = data_url(pictures.disc or pictures.overview)
     return found

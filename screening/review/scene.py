@@ -24,9 +24,9 @@ def pixels_of(picture: Picture) -> Pixels:
     return np.array(Image.open(BytesIO(picture.jpeg)).convert("RGB"))
 
 
-def data_url(data: bytes, media_type: str = "image/jpeg") -> str:
+def data_url(picture: Picture) -> str:
     """A picture inside its page, where it has no address of its own to be cached or fetched unaudited."""
-    return f"data:{media_type};base64,{base64.b64encode(data).decode()}"
+    return f"data:image/jpeg;base64,{base64.b64encode(picture.jpeg).decode()}"
 
 
 def between(to_stored: Floats, picture: Picture) -> Floats:
@@ -45,7 +45,7 @@ def placement(picture: Picture, overview: Picture) -> dict[str, Any]:
 def layers(pictures: Pictures) -> list[dict[str, Any]]:
     """The stored pictures, the coarser first."""
     stored = filter(None, (pictures.overview, pictures.disc))
-    return [{"source": data_url(each.jpeg), **placement(each, pictures.overview)} for each in stored]
+    return [{"source": data_url(each), **placement(each, pictures.overview)} for each in stored]
 
 
 def on_overview(stored: Outline | Floats, pictures: Pictures) -> Points:

@@ -36,7 +36,8 @@ class _Decision(_Preview):
     """What a reader signs."""
 
     version: int
-    """Of the study as it was shown to them."""
+    blind: bool
+    """These two say how the study was shown to them."""
     token: Annotated[str, Field(pattern=r"^[\w-]{8,64}$")]
     outcome: StudyOutcome
     note: str = ""
@@ -117,7 +118,7 @@ def _is_signed(study: OpenStudy, decision: _Decision) -> bool:
 
 def _sign(study: OpenStudy, decision: _Decision) -> dict[str, object] | None:
     """Store the signature, or return what the reader has to change first."""
-    if decision.version != study.draft.record.version:
+    if (decision.version, decision.blind) != (study.draft.record.version, study.blind):
         raise StudyChangedError
     draft, who = _edited(study, decision).draft, reader()
     try:

@@ -81,6 +81,7 @@ def view_of(study: OpenStudy, panels: list[Panel]) -> dict[str, Any]:
     return {
         "version": study.draft.record.version,
         "blind": study.blind,
+        "signed": study.standing.review is not None,
         "rules": rules,
         # One key agrees with the rules only where nobody has said anything else.
         "proposal": None if study.draft.record.review or study.line.notice else rules,

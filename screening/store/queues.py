@@ -73,11 +73,19 @@ class Selection:
 
 
 _UNSIGNED = studies.c.review_id.is_(None)
-_IS_BORDERLINE = _UNSIGNED & (func.coalesce(studies.c.grade, "") == Grade.BORDERLINE)
+_IS_BORDERLINE = func.coalesce(studies.c.grade, "") == Grade.BORDERLINE
 _LARGER_VCDR = case(
     (studies.c.right_vcdr >= studies.c.left_vcdr, studies.c.right_vcdr),
     else_=func.coalesce(studies.c.left_vcdr, studies.c.right_vcdr),
 )
+# Only a signature releases a held result, so acknowledging it does not take it from the readers.
+_UNSETTLED = OPEN | IS_HELD
+_LISTED = {
+    Queue.READ: _UNSETTLED & _UNSIGNED & ~studies.c.mixed & ~studies.c.due & ~studies.c.withdrawn,
+    Queue.BOOK: OPEN & (worklist.c.section == Section.REFERRAL) & (worklist.c.heading != Heading.BORDERLINE),
+    Queue.RETAKE: OPEN & worklist.c.section.in_([Section.RETAKE, Section.FAILURE]),
+    Queue.LIST: OPEN,
+}
 _OWN_ORDER: dict[Queue, Sequence[Any]] = {
     Queue.READ: (worklist.c.heading != Heading.BORDERLINE, *BY_URGENCY),
     Queue.BOOK: (_UNSIGNED, *BY_URGENCY),
@@ -101,8 +109,12 @@ def lines_in_order(connection: Connection, study_ids: Sequence[int]) -> list[Lin
     return [found[study_id] for study_id in study_ids if study_id in found]
 
 
-def count_queue(connection: Connection, queue: Queue, sample: BlindSample) -> int:
-    return connection.execute(select(func.count()).select_from(_queue(queue, sample).subquery())).scalar_one()
+def count_queues(connection: Connection, sample: BlindSample) -> dict[Queue, int]:
+    """How many studies wait in each queue that has work in it."""
+    counts = (func.count().filter(condition) for condition in _LISTED.values())
+    listed = connection.execute(select(*counts).select_from(studies.join(worklist)).where(_UNSETTLED)).one()
+    blind = connection.execute(select(func.count()).select_from(_queue(Queue.BLIND, sample).subquery())).scalar_one()
+    return {**dict(zip(_LISTED, listed, strict=True)), Queue.BLIND: blind}
 
 
 def count_new(connection: Connection, since: datetime) -> int:
@@ -118,24 +130,15 @@ def cameras(connection: Connection) -> list[str]:
 
 def _queue(queue: Queue, sample: BlindSample) -> Select[Any]:
     every = select(studies.c.id)
-    listed, referred = every.join(worklist).where(OPEN), worklist.c.section == Section.REFERRAL
     match queue:
-        case Queue.READ:
-            # Only a signature releases a held result, so acknowledging it does not take it from the readers.
-            waiting = every.join(worklist).where(OPEN | IS_HELD, _UNSIGNED)
-            return waiting.where(~studies.c.mixed, ~studies.c.due, ~studies.c.withdrawn)
-        case Queue.BOOK:
-            return listed.where(referred, ~_UNSIGNED | (worklist.c.heading != Heading.BORDERLINE))
-        case Queue.RETAKE:
-            return listed.where(worklist.c.section.in_([Section.RETAKE, Section.FAILURE]))
-        case Queue.LIST:
-            return listed
+        case Queue.EVERY:
+            return every
         case Queue.BLIND:
             return every.where(sample.condition, ~studies.c.due)
         case Queue.ACKNOWLEDGED:
             return every.join(worklist).where(worklist.c.acknowledged_at > now() - timedelta(days=RECENT_DAYS))
-        case Queue.EVERY:
-            return every
+        case _:
+            return every.join(worklist).where(_LISTED[queue])
 
 
 def _filters(selection: Selection, sample: BlindSample) -> list[ColumnElement[bool]]:

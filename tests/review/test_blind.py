@@ -39,6 +39,7 @@ def test_no_address_gives_the_answer_away_until_it_is_signed(site, visitor):
     assert reader.path + '"' not in reader.get("/studies?outcome=no_referral").text
     assert ANSWER.search(visitor("clerk1", may_sign=False).open(study).text)
 
+    assert reader.decide("refer", "Seen.", blind=False).status_code == 409
     assert ANSWER.search(words_of(reader.sign(study, "refer")))
     assert reader.get(f"{reader.path}/report.pdf").status_code == 200
     assert "Nothing is waiting" in reader.get("/?queue=blind").text

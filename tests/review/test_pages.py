@@ -58,7 +58,9 @@ def test_the_audit_links_missed_patients_unless_they_are_still_to_be_read_blind(
     site.run()
     reader = visitor()
     reader.open(study)
-    reader.ask(f"{reader.path}/diagnosis", data={"R": "glaucoma", "L": ""})
+    for patient_id, status in (("SOMEONE-ELSE", 409), (study.patient_id, 200)):
+        diagnosis = {"patient_id": patient_id, "R": "glaucoma", "L": ""}
+        assert reader.ask(f"{reader.path}/diagnosis", data=diagnosis).status_code == status
     assert study.patient_id not in reader.get("/audit").text
     reader.sign(study, "refer")
     assert f'<a href="{reader.path}">{study.patient_id}</a>' in reader.get("/audit").text

@@ -89,7 +89,8 @@ class Visitor:
 
     def decide(self, outcome, note="", **more):
         """Sign the open study as it was when it was opened."""
-        decision = {"version": self.view["version"], "token": secrets.token_hex(), "outcome": outcome, "note": note}
+        decision = {name: self.view[name] for name in ("version", "blind")}
+        decision |= {"token": secrets.token_hex(), "outcome": outcome, "note": note}
         return self.ask(f"{self.path}/sign", json=decision | more)
 
     def sign(self, study, outcome, note="", acknowledge=False, **eyes):

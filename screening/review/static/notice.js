@@ -1,4 +1,4 @@
-// The line at the foot of the window that says what has just happened. It moves nothing else on the page.
+// The line at the top of the window that says what has just happened. It moves nothing else on the page.
 
 const KEY = "notice";
 const SHOWN_MS = 8000;
@@ -11,7 +11,7 @@ export function showNotice(text) {
   timer = setTimeout(clearNotices, SHOWN_MS);
 }
 
-/** It stays until the next thing happens. */
+/** It stays until the user does something else. */
 export function showProblem(text) {
   clearNotices();
   problem.textContent = text;
@@ -26,5 +26,6 @@ export function showOnNextPage(text) {
   sessionStorage.setItem(KEY, text);
 }
 
+document.addEventListener("pointerdown", () => (problem.textContent = ""));
 if (KEY in sessionStorage) showNotice(sessionStorage.getItem(KEY));
 sessionStorage.removeItem(KEY);

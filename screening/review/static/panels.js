@@ -22,12 +22,17 @@ export class Panels {
     this.#render();
     const viewable = this.#viewable();
     this.#activate(viewable.find(({ element }) => element.querySelector(".tag.refer")) ?? viewable[0]);
-    if (document.activeElement === document.body) this.#active?.viewer.element.focus({ preventScroll: true });
+    if (document.activeElement === document.body) this.focus();
     this.#loadOriginals(viewable);
   }
 
   get outlining() {
     return Boolean(this.#active?.editor?.busy);
+  }
+
+  focus() {
+    document.activeElement.blur();
+    this.#active?.viewer.element.focus({ preventScroll: true });
   }
 
   #add(element) {
@@ -80,7 +85,7 @@ export class Panels {
 
   #escape() {
     this.#active?.editor?.cancel();
-    this.#active?.viewer.element.focus();
+    this.focus();
   }
 
   /** Switch a way of showing the photographs on or off, and return whether it is on. */
@@ -135,8 +140,9 @@ export class Panels {
 
   #swapSides() {
     this.reading.update((decision) => {
-      for (const [key, { labelled }] of Object.entries(this.reading.view.photographs)) {
-        const side = { R: "L", L: "R" }[decision.edits[key].side ?? labelled];
+      for (const [key, edit] of Object.entries(decision.edits)) {
+        const { labelled } = this.reading.view.photographs[key];
+        const side = { R: "L", L: "R" }[edit.side ?? labelled];
         if (side) decision.edit(key, { side: side === labelled ? null : side });
       }
     });

@@ -70,7 +70,7 @@ export class Reading extends EventTarget {
     if (this.conflict) throw new Refusal("Not signed: the study has changed. Choose between the two decisions first.");
     const { version, token, edits, note, acknowledge, warnedOf } = this.decision;
     try {
-      const body = { version, token, edits, outcome, note, acknowledge, accepts_codes: warnedOf === note };
+      const body = { version, blind: this.view.blind, token, edits, outcome, note, acknowledge, accepts_codes: warnedOf === note };
       const view = await ask(`${this.address}/sign`, body);
       this.decision.phase = "signed";
       this.decision = new Decision(view);
@@ -87,7 +87,7 @@ export class Reading extends EventTarget {
   #restore(kept) {
     const edits = Object.fromEntries(Object.entries(this.view.edits).map(([key, edit]) => [key, kept.edits[key] ?? edit]));
     Object.assign(this.decision, kept, { edits, phase: "open", signedEdits: this.view.edits });
-    if (!this.conflict) showNotice("Your decision was kept while you logged in. It is not signed yet.");
+    if (!this.conflict) showNotice("Your decision was kept. It is not signed yet.");
     perform(() => this.#redraw());
   }
 

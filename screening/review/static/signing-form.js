@@ -4,8 +4,7 @@ import { Decision } from "./decision.js";
 import { isShortcut } from "./keys.js";
 import { showProblem } from "./notice.js";
 
-/** `isOutlining` says whether an outline is half drawn, in which case nothing is signed. */
-export function connectSigningForm(form, reading, isOutlining) {
+export function connectSigningForm(form, reading, panels) {
   const { note, acknowledge } = form.elements;
   const radios = [...form.elements.outcome];
   const part = (name) => form.querySelector(`#${name}`);
@@ -27,14 +26,15 @@ export function connectSigningForm(form, reading, isOutlining) {
     part("set-aside").hidden = !decision.noteSetAside;
     part("conflict").hidden = !conflict;
     part("sign-button").hidden = conflict;
-    const verb = !outcome || !view.rules ? "Sign" : isOverride() ? "Override and sign" : "Agree and sign";
+    const verb = !outcome && view.signed ? "Sign again" : !outcome || !view.rules ? "Sign" : isOverride() ? "Override and sign" : "Agree and sign";
     const words = radios.find((radio) => radio.value === outcome)?.dataset.words;
     part("sign-words").textContent = decision.phase === "signing" ? "Signing…" : words ? `${verb}: ${words}` : verb;
   }
 
   function sign() {
-    if (isOutlining()) showProblem("Not signed: finish the outline first, or cancel it with Esc.");
-    else reading.sign();
+    if (panels.outlining) return showProblem("Not signed: finish the outline first, or cancel it with Esc.");
+    panels.focus(); // Out of the note, so that N goes on to the next study.
+    reading.sign();
   }
 
   // An outcome's key leaves the focus alone, so that the last key wins. A letter straight after it begins the reason.

@@ -15,7 +15,7 @@ const panels = new Panels(root, reading);
 const findNext = enterStudy(Number(root.dataset.id));
 
 document.querySelector("#to-list").search = roundQuery();
-if (form) connectSigningForm(form, reading, () => panels.outlining);
+if (form) connectSigningForm(form, reading, panels);
 
 next.addEventListener("click", () =>
   perform(async () => {

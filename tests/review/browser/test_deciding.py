@@ -64,7 +64,6 @@ def test_the_last_key_wins_and_no_reason_outlives_its_outcome(office):
 
     page.keyboard.type("3Large disc.")
     assert sign(page).endswith("“No referral”.")
-    page.keyboard.press("Escape")
     page.keyboard.type("2Glare.")
     page.get_by_role("radio", name="Refer 1").check()
     expect(page.get_by_role("textbox", name="Note", exact=False).first).to_have_value("")

@@ -48,7 +48,6 @@ def test_next_brings_each_study_once_whatever_signing_does_to_the_order(office):
             page.keyboard.type("3Large disc.")
         if place != 2:
             sign(page)
-            page.keyboard.press("Escape")
 
     assert go_round(page, work) == order
     expect(page.locator("#notice")).to_contain_text("No other study")
