@@ -112,7 +112,7 @@ def _edited(study: OpenStudy, sent: _Preview) -> OpenStudy:
 
 
 def _is_signed(study: OpenStudy, decision: _Decision) -> bool:
-    review = study.draft.record.review
+    review = study.standing.review
     return review is not None and (review.token, review.reader_id) == (decision.token, reader().stable_id)
 
 

@@ -25,7 +25,7 @@ class Queue(StrEnum):
     READ = "read"
     """Unsigned entries, the borderline ones first."""
     BOOK = "book"
-    """Referrals that need no reader first, the signed ones first."""
+    """Referrals that need no reader: the signed, the likely, and last those whose clinic is to be told."""
     RETAKE = "retake"
     """Retakes and failures."""
     LIST = "list"
@@ -80,8 +80,9 @@ _LARGER_VCDR = case(
 )
 # Only a signature releases a held result, so acknowledging it does not take it from the readers.
 _UNSETTLED = OPEN | IS_HELD
+_SIGNABLE = ~studies.c.mixed & ~studies.c.due & ~studies.c.withdrawn
 _LISTED = {
-    Queue.READ: _UNSETTLED & _UNSIGNED & ~studies.c.mixed & ~studies.c.due & ~studies.c.withdrawn,
+    Queue.READ: _UNSETTLED & _UNSIGNED & _SIGNABLE & (worklist.c.heading != Heading.CLEARED),
     Queue.BOOK: OPEN & (worklist.c.section == Section.REFERRAL) & (worklist.c.heading != Heading.BORDERLINE),
     Queue.RETAKE: OPEN & worklist.c.section.in_([Section.RETAKE, Section.FAILURE]),
     Queue.LIST: OPEN,
