@@ -54,7 +54,7 @@ class Case:
 
 def dice(one: Mask, other: Mask) -> float:
     """The overlap of two masks, from 0 to 1. Two empty masks agree."""
-    return compute_dice(*(torch.tensor(mask)[None, None] for mask in (one, other)), ignore_empty=False).item()
+    return compute_dice(torch.tensor(one)[None, None], torch.tensor(other)[None, None], ignore_empty=False).item()
 
 
 def run_cases(pipeline: Compose, rows: Sequence[Row], description: str) -> Iterator[Case]:
