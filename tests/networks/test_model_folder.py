@@ -29,7 +29,7 @@ def test_the_released_weights_fit_their_budget():
 def test_the_hash_follows_the_threshold_and_not_the_layout(folder):
     edit(folder, lambda content: None)
     assert read_metadata(folder).hash == read_metadata().hash
-    edit(folder, lambda content: content["calibration"]["score"].update(threshold=0.77))
+    edit(folder, lambda content: content["calibration"]["score"].update(threshold=0.077))
     assert read_metadata(folder).hash != read_metadata().hash
 
 
