@@ -88,7 +88,7 @@ def _correct(
         else pictures.overview
     )
     photograph = Photograph(pixels_of(picture), picture.size, picture.to_stored)
-    old = automatic and picture.points(np.array([automatic.disc, automatic.cup]))
+    old = picture.points(np.array([automatic.disc, automatic.cup])) if automatic else None
     outlines = redraw(photograph.pixels, old, picture.points(points))
     half_width = max(abs(end - automatic.vcdr) for end in automatic.vcdr_interval) if automatic else _HALF_WIDTH
     disc, cup = (each and tuple(map(tuple, stored.tolist())) for each, stored in zip(clicks, points, strict=True))

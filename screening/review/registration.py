@@ -40,7 +40,7 @@ def _match_vessels(earlier: Pixels, later: Pixels) -> Floats:
         _, correlation, _, corner = cv2.minMaxLoc(cv2.matchTemplate(fixed, middle, cv2.TM_CCOEFF_NORMED))
         if correlation > best:
             turn[:, 2] += np.subtract(corner, margin)
-            best, found = correlation, turn
+            best, found = correlation, np.asarray(turn, float)
     step = len(later) / _SIDE
     enlarge = np.array([[step, 0, (step - 1) / 2], [0, step, (step - 1) / 2], [0, 0, 1]])
     return enlarge @ np.vstack([found, (0, 0, 1)]) @ np.linalg.inv(enlarge)

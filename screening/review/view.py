@@ -48,7 +48,7 @@ def panels_of(study: OpenStudy) -> list[Panel]:
         stands = place in (shown.study.right, shown.study.left, shown.study.unknown)
         trend = next((trend for trend in shown.trends if stands and trend.eye == side), None)
         panels.append(Panel(key_of(image) if pictures else f"image{place}", side, image, pictures, stands, trend))
-    leading = {key_of(image) for eye in Eye if (image := study.standing.image_of(eye))}
+    leading = {key_of(image) for image in map(study.standing.image_of, Eye) if image}
     ranked = sorted((panel for panel in panels if panel.editable), key=lambda panel: panel.key not in leading)
     first = [next((panel for panel in ranked if panel.side == eye), Panel(eye, eye)) for eye in Eye]
     return first + [panel for panel in panels if not any(panel is each for each in first)]

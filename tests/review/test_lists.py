@@ -100,6 +100,19 @@ def test_readers_get_borderline_first_and_clerks_confirmed_referrals_first(site,
 
 
 @on_sqlite
+def test_a_held_result_waits_for_the_readers_even_when_a_clerk_has_acknowledged_it(site, visitor):
+    site.configure(send={"pdf": True, "hold": "referrals"})
+    study = site.add(left="cupped")
+    site.run()
+    reader = visitor()
+    assert "Held 0 d" in words_of(reader.act_on(study, "acknowledge"))
+    page = reader.get("/")
+    assert patients_on(page) == [study.patient_id] and "held back until a reader signs: 1" in page.text
+    reader.sign(study, "refer")
+    assert "held back" not in reader.get("/").text
+
+
+@on_sqlite
 def test_a_patients_page_has_every_visit_and_nobody_elses(site, visitor):
     first, second = site.add(day=days_ago(3), left="cupped"), site.add(left="blurred")
     site.add(patient_name="Someone^Else", birth_date=date(1990, 1, 1), accession_number="THEIRS")
