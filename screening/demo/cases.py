@@ -43,7 +43,7 @@ def sample_studies() -> list[Dataset]:
         "Cup enlarged digitally": {Eye.RIGHT: right, Eye.LEFT: _with_larger_cup(left, 3.3)},
         "Blurred left eye": {Eye.RIGHT: right, Eye.LEFT: cv2.GaussianBlur(left, (0, 0), 25)},
         "No left eye": {Eye.RIGHT: right},
-        "Cup slightly enlarged": {Eye.RIGHT: right, Eye.LEFT: _with_larger_cup(left, 1.4)},
+        "Cup slightly enlarged": {Eye.RIGHT: right, Eye.LEFT: _with_larger_cup(left, 1.7)},
     }
     visits = [(_demo_patient(number, name), eyes) for number, (name, eyes) in enumerate(cases.items(), start=1)]
     # The patient with the larger cup has been here before, which gives their report a trend.
