@@ -93,7 +93,6 @@ def by_the_rules(
         rules=rules,
         automatic=automatic.outcome,
         automatic_grade=automatic.grade,
-        automatic_codes=tuple(reason.code for reason in automatic.reasons),
         automatic_eyes=eyes_of(record.images, automatic.right, automatic.left),
         concerns=concerns_of(record.images, automatic) | concerns_of(images, study),
         assessed_at=moment,

@@ -47,9 +47,8 @@ class StudyAssessment:
     automatic: StudyOutcome
     """The outcome without any reader."""
     automatic_grade: Grade | None
-    automatic_codes: tuple[str, ...]
     automatic_eyes: dict[Eye, tuple[Outcome, Grade | None]]
-    """The grade, the reasons' codes, and each eye's outcome and grade, all without any reader."""
+    """Each eye's outcome and grade without any reader."""
     concerns: frozenset[str]
     """All that a signature or an acknowledgement has to cover."""
     assessed_at: datetime

@@ -119,7 +119,6 @@ def summary_of(assessment: StudyAssessment) -> dict[str, Any]:
         "grade": study.grade,
         "reasons": [asdict(reason) for reason in study.reasons],
         "automatic_outcome": assessment.automatic,
-        "automatic_codes": " ".join(assessment.automatic_codes),
         "model_hash": models.pop() if len(models) == 1 else None,
     }
     for eye in Eye:

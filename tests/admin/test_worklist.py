@@ -140,11 +140,11 @@ def test_an_erased_patient_leaves_both_files(site, command):
 
 @on_sqlite
 def test_a_long_list_runs_over_pages_and_says_what_it_leaves_to_the_csv(site, monkeypatch):
-    monkeypatch.setattr(worklist, "MAX_PRINTED", 25)
-    for count in range(27):
+    monkeypatch.setattr(worklist, "MAX_PRINTED", 40)
+    for count in range(42):
         site.add(left=None, patient_id=f"ID-{count:02}", patient_name="Long" * 15 + "^试验\x1b")
     site.run()
     text = printed(site)
-    assert re.findall(r"ID-\d\d", text) == [row["patient_id"] for row in listed(site)][:25] and len(listed(site)) == 27
-    assert "2 more are in" in text and text.count("Retakes, the oldest first: 27") == text.count(", page ") > 1
+    assert re.findall(r"ID-\d\d", text) == [row["patient_id"] for row in listed(site)][:40] and len(listed(site)) == 42
+    assert "2 more are in" in text and text.count("Retakes, the oldest first: 42") == text.count(", page ") > 1
     assert "[U+8BD5]" in text

@@ -47,7 +47,6 @@ studies = table(
     Column("referrer", HeaderText),
     Column("grade", Text),
     Column("automatic_grade", Text),
-    Column("automatic_codes", Text),  # Of the automatic outcome's reasons, with spaces between them.
     Column("right_outcome", Text),  # These four are automatic too.
     Column("right_grade", Text),
     Column("left_outcome", Text),

@@ -72,7 +72,7 @@ def _add_columns() -> None:
     added = {
         "studies": [
             *texts("patient_key", "patient_id", "issuer", "patient_name", "sex", "accession_number"),
-            *texts("camera", "photographer", "referrer", "grade", "automatic_grade", "automatic_codes"),
+            *texts("camera", "photographer", "referrer", "grade", "automatic_grade"),
             *texts("right_outcome", "right_grade", "left_outcome", "left_grade", "model_hash"),
             sa.Column("birth_date", sa.Date),
             sa.Column("age", sa.Integer),
@@ -257,7 +257,7 @@ def _assessment(
         identity = replace(identities[0], study_date=identities[0].study_date or study.study_date)
     provenance = next((image.finding.provenance for image in images if image.finding.provenance), _NO_MODEL)
     reasons = tuple(Reason(**reason) for reason in study.reasons)
-    codes = tuple(reason.code for reason in reasons)
+    codes = {reason.code for reason in reasons}
     limits = {name: getattr(provenance.thresholds, name) for name in ("vcdr", "rim", "asymmetry")}
     rules = ReferralSettings(**limits, accept_one_eye="one_eye_accepted" in codes)
 
@@ -283,8 +283,6 @@ def _assessment(
         rules=rules,
         automatic=StudyOutcome(study.automatic_outcome),
         automatic_grade=_study_grade(study.automatic_outcome, images),
-        # A review has the codes that its reader saw; those of single photographs name them after a space.
-        automatic_codes=tuple(each for each in review.concerns if " " not in each) if review else codes,
         automatic_eyes=eyes_of(images, *(_standing(images, eye) for eye in Eye)) if shown else {},
         concerns=frozenset(entries[0].concerns if entries else ()),
         assessed_at=study.judged_at.replace(tzinfo=UTC),
