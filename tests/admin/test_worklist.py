@@ -142,7 +142,7 @@ def test_an_erased_patient_leaves_both_files(site, command):
 def test_a_long_list_runs_over_pages_and_says_what_it_leaves_to_the_csv(site, monkeypatch):
     monkeypatch.setattr(worklist, "MAX_PRINTED", 40)
     for count in range(42):
-        site.add(left=None, patient_id=f"ID-{count:02}", patient_name="Long" * 15 + "^试验\x1b")
+        site.add(left=None, patient_id=f"ID-{count:02}", patient_name="试^\x1b" + "Long" * 15)
     site.run()
     text = printed(site)
     assert re.findall(r"ID-\d\d", text) == [row["patient_id"] for row in listed(site)][:40] and len(listed(site)) == 42
