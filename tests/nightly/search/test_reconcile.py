@@ -129,7 +129,7 @@ def test_a_correction_under_the_same_uids_is_followed(site, values):
     correct(site, study, **values)
     assert site.run().good and site.analyzer.seen == 2
     who = listed(site)[study.study_uid].identity
-    assert values.popitem()[1] in (who.patient_id, who.patient_name, f"{who.study_date:%Y%m%d}")
+    assert next(iter(values.values())) in (who.patient_id, who.patient_name, f"{who.study_date:%Y%m%d}")
     assert is_idle(site) and len(site.sent()) == 2
 
 
