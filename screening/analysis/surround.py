@@ -20,6 +20,8 @@ NEAR_EDGE, POLE_GAP = 1.11, 1.03
 """The field's edge is examined within the first, and must keep the second from both poles."""
 MAX_CHORD = 0.77
 """See `_chord`. It is about 0.74 for a whole disc that touches the edge, and 0.83 for one that has lost a tenth."""
+BLACK, SHADOW = 0.2, 0.4
+"""Shares of the light on the retina around the disc."""
 LID_DETAIL, LID_TINT = 0.3, 0.25
 """A lid has under this share of the retina's detail, and differs from it by so much in the logarithm of its colour."""
 
@@ -60,7 +62,7 @@ def read_surround(pixels: Pixels, drawn: Segmentation, view: View) -> Surround:
     x, y = np.moveaxis(points + 0.5, 2, 0)
     beyond = (x < 0) | (y < 0) | (x > pixels.shape[1]) | (y > pixels.shape[0])
     # A tight crop may touch its disc all round.
-    unseen = _is_black(colour) | (beyond & (view == View.PHOTOGRAPH))
+    unseen = _is_black(colour, _OUTSIDE, SHADOW) | (beyond & (view == View.PHOTOGRAPH))
     # Only what stays black to the ray's end is the field's edge. Pigment and vessels do not.
     unseen = np.logical_and.accumulate(unseen[::-1])[::-1]
     edge = np.where(unseen[-1], _STEPS[unseen.argmax(0)], np.inf)
@@ -92,12 +94,32 @@ def is_covered(surround: Surround) -> bool:
     return bool((lit & tinted & (detail < LID_DETAIL * np.median(detail[lit]))).any())
 
 
-def _is_black(colour: np.ndarray) -> NDArray[np.bool_]:
-    """What is far darker than the retina around the disc, or dark and grey, as the surround of some cameras is."""
+def fill_beyond_field(crop: Pixels, span: float) -> Pixels:
+    """A crop of `span` disc diameters, with the nearby retina's colour in place of the black beyond the field.
+
+    Black beside a disc lowers its glaucoma score. A crop without any comes back as it is.
+    """
+    size = len(crop)
+    radius = np.hypot(*(np.indices((size, size)) - (size - 1) / 2)) * 2 * span / size
+    around, colour = radius > 1.08, crop.astype(np.float32)
+    black = _is_black(colour, around, BLACK).astype(np.uint8)
+    margin = np.ones((size // 26 | 1,) * 2, np.uint8)
+    # This drops dark vessels, and takes in the edge's fringe.
+    beyond = cv2.dilate(cv2.erode(black, margin), margin, iterations=2) > 0
+    if not beyond.any():
+        return crop
+    retina = (around & ~beyond)[..., None]
+    weighted = np.dstack([colour * retina, retina])
+    nearby = cv2.GaussianBlur(weighted, (0, 0), size / 18) + 1e-4 * weighted.mean(axis=(0, 1)) + 1e-12
+    return np.where(beyond[..., None], nearby[..., :3] / nearby[..., 3:], crop).astype(np.uint8)
+
+
+def _is_black(colour: np.ndarray, around: NDArray[np.bool_], share: float) -> NDArray[np.bool_]:
+    """What has under a share of the light `around` the disc, or is dark and grey, as some cameras' surround is."""
     red, green, blue = np.moveaxis(colour, 2, 0)
     level, redness = np.maximum(np.maximum(red, green), blue), red - blue
-    usual_level, usual_redness = (np.percentile(each[_OUTSIDE], 65) for each in (level, redness))
-    return (level < 0.4 * usual_level) | ((level < min(64, 0.7 * usual_level)) & (redness < 0.25 * usual_redness))
+    usual_level, usual_redness = (np.percentile(each[around], 65) for each in (level, redness))
+    return (level < share * usual_level) | ((level < min(64, 0.7 * usual_level)) & (redness < 0.25 * usual_redness))
 
 
 def _chord(outline: Floats, angle: float) -> float:

@@ -22,6 +22,7 @@ from screening.analysis.score import read_appearance
 from screening.analysis.segment import SPAN, PromptedCrop, outline_polar, prompt_radii, segment
 from screening.analysis.signs import spread
 from screening.analysis.summary import unjudged_result
+from screening.analysis.surround import fill_beyond_field
 from screening.errors import UsageError
 from screening.imaging.decode import read_photographs
 from screening.imaging.field import isolate_field
@@ -166,7 +167,8 @@ class ScoreAppearanced(NetworkStage):
     def compute(self, samples: list[Sample]) -> list[Sample]:
         if not (shape := self.run.shapes.score):
             return [{"appearance": sample["segmentation"].glaucoma} for sample in samples]
-        crops = [sample["crop"].pixels for sample in CropDiscd(shape.size, shape.span)(samples)]
+        cropped = CropDiscd(shape.size, shape.span)(samples)
+        crops = [fill_beyond_field(sample["crop"].pixels, shape.span) for sample in cropped]
         logits, refused = self.run(read_appearance, crops), {"flaws": ungradable("implausible")}
         return [{"appearance": logit} if math.isfinite(logit) else refused for logit in logits]
 

@@ -10,6 +10,7 @@ from sklearn.datasets import load_sample_images
 
 from screening.analysis.pipeline import build_pipeline, run_pipeline
 from screening.analysis.quality import find_flaws
+from screening.analysis.surround import fill_beyond_field
 from screening.imaging.photograph import Photograph
 from screening.results import Outcome, View
 from tests.support.spoiled import EDGES, cut_off, spoiled
@@ -99,6 +100,21 @@ def test_a_vague_cup_is_not_measured(analyzer, eye):
 def test_a_whole_disc_at_the_edge_is_measured(analyze, eye, whole, edge, side, gap):
     result = analyze(cut_off(eye, whole.disc, side, -gap, edge))
     assert result.measures.vcdr == pytest.approx(whole.vcdr, abs=0.04)
+
+
+@pytest.mark.parametrize("edge", ["black", "noisy"])
+def test_the_edge_of_the_field_does_not_lower_the_score(analyze, eye, whole, edge):
+    large_cup = cupped(eye)
+    near_edge = analyze(cut_off(large_cup, whole.disc, "right", -0.15, edge))
+    assert near_edge.measures.glaucoma_score > analyze(large_cup).measures.glaucoma_score - 0.05
+
+
+def test_only_what_lies_beyond_the_field_is_filled(eye):
+    crop = eye[Y - 80 : Y + 80, X - 60 : X + 100]
+    assert np.array_equal(fill_beyond_field(crop, 2.24), crop)
+    filled = fill_beyond_field(crop * (np.arange(160) >= 30)[:, None], 2.24)
+    assert np.array_equal(filled[:, 35:], crop[:, 35:])
+    assert filled[:, :30].mean(axis=(0, 1)) == pytest.approx(crop[:, :30].mean(axis=(0, 1)), abs=20)
 
 
 @pytest.mark.xfail(strict=True, reason="This disc's left side is flat, so it cannot be told from a cut one.")
