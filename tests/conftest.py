@@ -10,6 +10,7 @@ settings.load_profile("seeded")
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport():
     report = yield
-    if report.skipped and os.environ.get("SCREENING_NO_SKIPS"):
+    # pytest reports an expected failure as skipped too.
+    if report.skipped and not hasattr(report, "wasxfail") and os.environ.get("SCREENING_NO_SKIPS"):
         report.outcome = "failed"
     return report

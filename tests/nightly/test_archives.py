@@ -82,4 +82,6 @@ def test_real_photographs_go_from_orthanc_to_rows_and_reports(tmp_path):
     assert sum(bool(row["vcdr"]) for row in rows) >= 0.9 * len(files)
     referred = [pdf_text(path) for path in site.files if path.name.startswith("refer_")]
     assert len(site.files) == len(files) and len(referred) == sum(row["outcome"] == "refer" for row in rows) > 0
-    assert all("Refer for glaucoma assessment" in text for text in referred)
+    for grade, banner in {"likely": "Refer for glaucoma assessment", "borderline": "Borderline referral"}.items():
+        assert sum(banner in text for text in referred) == sum(row["study_grade"] == grade for row in rows)
+    assert {row["study_grade"] for row in rows if row["outcome"] == "refer"} <= {"likely", "borderline"}
