@@ -11,6 +11,7 @@ from functools import partial
 from pathlib import Path
 
 import torch
+from monai.transforms.compose import Compose
 from safetensors.torch import load_file
 from torch import nn
 
@@ -32,6 +33,7 @@ from screening.training.ranks import rank
 from screening.training.recipe import Recipe, Round, Schedule
 from screening.training.sampling import Batches
 from screening.training.transforms import build_chain
+from screening.training.transforms.disc import FillBeyondFieldd
 
 log = logging.getLogger(__name__)
 
@@ -92,6 +94,9 @@ def run_stage(
     if spec.encoder and stage.part not in stage.before:
         _load_encoder(network, spec.encoder)
     chain, weights = build_chain(spec.transforms), {name: weight for name, weight in spec.losses.items() if weight}
+    if isinstance(network, Scorer):
+        # Last, because RandDiscCropd draws field edges of its own.
+        chain = Compose([*chain.transforms, FillBeyondFieldd("image", network.shape.span)])
     rows = [row for row in rows if row.split == "train" and row.data_set not in stage.plan.leave_out]
     if recipe.paper:
         examples, terms = paper_examples(rows, chain.transforms[0]), paper_losses(network, weights)

@@ -7,9 +7,10 @@ import numpy as np
 from monai.transforms.transform import MapTransform
 
 from screening.analysis.segment import SPAN
+from screening.analysis.surround import fill_beyond_field
 from screening.imaging.photograph import Floats
 from screening.training.examples import HELD_MARGIN, Sample
-from screening.training.transforms.base import RandomFundusTransform, axes, channel_first
+from screening.training.transforms.base import RandomFundusTransform, axes, channel_first, channel_last
 
 
 class RandDiscCropd(RandomFundusTransform):
@@ -80,6 +81,20 @@ def remap(held: np.ndarray, x: Floats, y: Floats, border: int, span: float) -> F
     """Sample a held crop, `span` wide, at places in disc diameters from its centre."""
     columns, rows = (((axis / span + 0.5) * len(held) - 0.5).astype(np.float32) for axis in (x, y))
     return channel_first(np.asarray(cv2.remap(held, columns, rows, cv2.INTER_LINEAR, borderMode=border), np.uint8))
+
+
+class FillBeyondFieldd(MapTransform):
+    """Fills the black beyond the field in a crop of `span` disc diameters, as analysis does before it scores one."""
+
+    def __init__(self, keys: str, span: float) -> None:
+        super().__init__(keys)
+        self.span = span
+
+    def __call__(self, data: Sample) -> Sample:
+        key = str(self.keys[0])
+        crop = channel_last(np.asarray(data[key]))
+        filled = fill_beyond_field(crop, self.span)
+        return data if filled is crop else {**data, key: channel_first(filled)}
 
 
 def signed_distance(mask: np.ndarray) -> Floats:
