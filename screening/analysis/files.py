@@ -13,7 +13,7 @@ from screening.imaging.decode.dataset import is_dicom
 from screening.imaging.photograph import Photograph
 from screening.results import Outcome, PhotographResult, Reason, Thresholds, View
 
-log = logging.getLogger(__name__)
+logger = logging.getLogger(__name__)
 
 # Taken too, so that they get an answer and are not passed over in silence.
 _OTHER_PICTURES = {".bmp", ".gif", ".heic", ".jfif", ".jp2", ".ppm", ".webp"}
@@ -77,11 +77,11 @@ def _walk(folder: Path, avoided: set[Path]) -> Iterator[Path]:
             else:
                 others += 1
     if others:
-        log.info("Files that are no pictures, and were passed over: %d.", others)
+        logger.info("Files that are no pictures, and were passed over: %d.", others)
 
 
 def _is_image(path: Path) -> bool:
-    """Archives often name DICOM files by UID or number, without a suffix."""
+    """Whether a file is a picture, by suffix or content. Archives often name DICOM files without a suffix."""
     if path.suffix.lower() in IMAGE_SUFFIXES | _OTHER_PICTURES:
         return True
     if not path.is_file():

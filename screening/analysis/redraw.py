@@ -55,10 +55,8 @@ def pass_through(outline: Floats, clicks: Floats) -> Floats:
 
 
 def _check(pixels: Pixels, disc: Window, given: list[Floats], clicked: np.ndarray) -> None:
-    points, size = (
-        np.concatenate([given[i] for i in np.flatnonzero(clicked)] or [np.zeros((1, 2))]),
-        pixels.shape[1::-1],
-    )
+    points = np.concatenate([given[i] for i in np.flatnonzero(clicked)] or [np.zeros((1, 2))])
+    size = pixels.shape[1::-1]
     if ((points < -1) | (points > size)).any():
         raise UsageError("A point lies outside the picture.")
     if extent(given[0]).min() < max(MIN_DISC_PIXELS, disc.side / 2):

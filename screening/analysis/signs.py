@@ -11,20 +11,20 @@ from screening.analysis.detect import Detection
 from screening.analysis.measure import vertical_ratio
 from screening.analysis.segment import SPAN, Segmentation
 from screening.imaging.outlines import area, centre, extent, fill_outline
-from screening.imaging.photograph import Floats, Pixels
+from screening.imaging.photograph import Floats, Pixels, brightest_channel
 from screening.results import View
 
-_kept = lru_cache(maxsize=64)
-"""For the signs that both the gate and the quality read, of a batch at most."""
+_cached = lru_cache(maxsize=64)
+"""A cache for the signs that both the gate and the quality read. It holds one batch."""
 
 
 def fill_in_crop(drawn: Segmentation, outline: Floats) -> NDArray[np.bool_]:
     """The crop's pixels inside an outline."""
     size = len(drawn.crop)
-    return fill_outline((drawn.window.from_picture(outline) + 1) * size / 2 - 0.5, (size, size))
+    return fill_outline(drawn.window.to_cut(outline, size), (size, size))
 
 
-@_kept
+@_cached
 def disc_pixels(drawn: Segmentation) -> Pixels:
     """The disc's RGB values, one to a row."""
     disc = fill_in_crop(drawn, drawn.outlines[0])
@@ -37,7 +37,7 @@ def around_disc(crop: np.ndarray) -> np.ndarray:
     return crop[margin:-margin, margin:-margin]
 
 
-@_kept
+@_cached
 def brightness(drawn: Segmentation) -> float:
     """The mean of the disc's brightest channel, of 255."""
     return float(disc_pixels(drawn).mean(axis=0).max())
@@ -49,7 +49,7 @@ def spread(drawn: Segmentation) -> float:
     return math.hypot(drawn.softness, disagreement / 2, 0.01)
 
 
-@_kept
+@_cached
 def clarity(drawn: Segmentation) -> float:
     """The disc's fine detail in green, over the root of its level, as noise is. Haze, blur and dim light lower it."""
     size, green, lit = len(drawn.crop), drawn.crop[..., 1].astype(np.float32), _lit(drawn, 5).astype(np.float32)
@@ -61,7 +61,7 @@ def clarity(drawn: Segmentation) -> float:
     return float(detail.std()) if detail.size else 0.0
 
 
-@_kept
+@_cached
 def contrast(drawn: Segmentation) -> float:
     """The spread of green in the crop, over its mean. A veil of stray light lowers it, and a pale disc does not."""
     green = drawn.crop[..., 1][_lit(drawn, 5)]
@@ -104,6 +104,5 @@ def is_oval(disc: Floats, max_elongation: float) -> bool:
 
 def _lit(drawn: Segmentation, margin: int) -> NDArray[np.bool_]:
     """The crop's pixels that are clear of the black surround, whose edge would pass for detail."""
-    red, green, blue = np.moveaxis(drawn.crop, 2, 0)
-    brightest = np.maximum(np.maximum(red, green), blue)
+    brightest = brightest_channel(drawn.crop)
     return cv2.erode(brightest, np.ones((margin, margin), np.uint8)) > 0.12 * brightest.max()

@@ -69,7 +69,7 @@ def _group_by_eye(results: Results) -> list[list[int]]:
 
 
 def _rank(result: PhotographResult) -> tuple[float, ...]:
-    """A reader's photograph comes first, then the gravest, then the clearest. The vCDR only breaks a tie."""
+    """A sort key: a reader's photograph wins, then the gravest, then the clearest. The vCDR only breaks a tie."""
     vcdr = result.measures.vcdr if result.measures else 0
     gravity = _PREFERENCE[result.outcome] + (result.grade == Grade.LIKELY)
     return result.corrected, gravity, not result.eye_conflict, result.quality or 0, vcdr
@@ -122,7 +122,7 @@ def _vcdr_range(results: Results) -> float:
 
 
 def _asymmetry(standing: Results, chosen: Chosen, limit: float) -> float | None:
-    """A difference has no side: any two photographs that may show different eyes can reach the limit."""
+    """The eyes' difference in vCDR. Any two photographs that may show different eyes can reach the limit."""
     if (widest := _vcdr_range(standing)) >= limit:
         return widest
     return _vcdr_range([chosen[eye] for eye in Eye]) if _shows_both_eyes(chosen) else None
@@ -133,7 +133,7 @@ def _both_measured(chosen: Chosen) -> bool:
 
 
 def _shows_both_eyes(chosen: Chosen) -> bool:
-    """Swapped labels still cover both eyes; two pictures that look like one eye do not."""
+    """Whether both eyes are measured. Swapped labels still cover both; two pictures that look like one eye do not."""
     if not _both_measured(chosen):
         return False
     right, left = (chosen[eye].eye_inferred for eye in Eye)

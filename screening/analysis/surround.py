@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from screening.analysis.segment import Segmentation
 from screening.imaging.outlines import centre, reach
-from screening.imaging.photograph import Floats, Pixels
+from screening.imaging.photograph import Floats, Pixels, brightest_channel
 from screening.results import View
 
 NEAR_EDGE, POLE_GAP = 1.11, 1.03
@@ -51,7 +51,7 @@ def read_surround(pixels: Pixels, drawn: Segmentation, view: View) -> Surround:
     middle, size = centre(drawn.outlines[0]), len(drawn.crop)
     outline = _RAYS * reach(drawn.outlines[0], middle, _RAYS)[:, None]
     points = middle + _STEPS[:, None, None] * outline
-    places = ((drawn.window.from_picture(points) + 1) * size / 2 - 0.5).astype(np.float32)
+    places = drawn.window.to_cut(points, size).astype(np.float32)
 
     def along_rays(picture: np.ndarray) -> np.ndarray:
         return cv2.remap(picture, places[..., 0], places[..., 1], cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
@@ -116,8 +116,7 @@ def fill_beyond_field(crop: Pixels, span: float) -> Pixels:
 
 def _is_black(colour: np.ndarray, around: NDArray[np.bool_], share: float) -> NDArray[np.bool_]:
     """What has under a share of the light `around` the disc, or is dark and grey, as some cameras' surround is."""
-    red, green, blue = np.moveaxis(colour, 2, 0)
-    level, redness = np.maximum(np.maximum(red, green), blue), red - blue
+    level, redness = brightest_channel(colour), colour[..., 0] - colour[..., 2]
     usual_level, usual_redness = (np.percentile(each[around], 65) for each in (level, redness))
     return (level < share * usual_level) | ((level < min(64, 0.7 * usual_level)) & (redness < 0.25 * usual_redness))
 

@@ -9,7 +9,7 @@ from screening.imaging.photograph import Floats
 
 
 def extremes_of(mask: NDArray[np.bool_]) -> Floats:
-    """On the pixels' outer edges, in the middle of each outermost row or column."""
+    """A mask's extreme points: on the pixels' outer edges, in the middle of each outermost row or column."""
     y, x = np.nonzero(mask)
     return np.array(
         [

@@ -40,3 +40,9 @@ class Photograph:
     def upright_points(self, points: Floats) -> Floats:
         """Map (x, y) points from the stored photograph to `pixels`."""
         return (points - self.to_stored[:, 2]) @ np.linalg.inv(self.to_stored[:, :2]).T
+
+
+def brightest_channel(colours: np.ndarray) -> np.ndarray:
+    """Each pixel's largest value of red, green and blue. NumPy's `max` over so short an axis is far slower."""
+    red, green, blue = np.moveaxis(colours, 2, 0)
+    return np.maximum(np.maximum(red, green), blue)

@@ -50,6 +50,8 @@ class Picture:
 
 @dataclass(frozen=True)
 class Pictures:
+    """The pictures that are kept of one photograph."""
+
     overview: Picture
     disc: Picture | None = None
     """The disc enlarged, if one was found."""

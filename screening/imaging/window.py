@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from screening.imaging.outlines import centre, extent
-from screening.imaging.photograph import Floats, Pixels
+from screening.imaging.photograph import Floats, Pixels, brightest_channel
 
 
 @dataclass(frozen=True)
@@ -32,6 +32,10 @@ class Window:
 
     def from_picture(self, points: Floats) -> Floats:
         return (points - (self.x, self.y)) / (self.side / 2)
+
+    def to_cut(self, points: Floats, size: int) -> Floats:
+        """Map points from the picture to the pixels of this window, cut at `size` pixels a side."""
+        return (self.from_picture(points) + 1) * size / 2 - 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,8 +78,7 @@ def whole_picture(pixels: Pixels) -> Window:
 def field_of_view(pixels: Pixels) -> Window:
     """The square around what is not the camera's black surround."""
     stride = max(1, min(pixels.shape[:2]) // 128)
-    red, green, blue = np.moveaxis(pixels[::stride, ::stride], 2, 0)
-    brightness = np.maximum(np.maximum(red, green), blue)
+    brightness = brightest_channel(pixels[::stride, ::stride])
     floor, top = np.percentile(brightness, [2, 95])
     lit = brightness > min(floor, 24) + 0.1 * (top - floor)
     # A few lit pixels in a line are a camera's lettering or notch, not the field.

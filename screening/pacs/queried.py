@@ -66,11 +66,11 @@ class QueriedArchive(ABC):
                 self.close()
 
     def holds(self, ref: InstanceRef) -> bool:
-        """False only if a query for the instance is answered in full, and without it."""
+        """Whether the archive may hold an instance. False only if a query is answered in full, and without it."""
         return holds(self.search, ref) is not False
 
     def _search_patiently(self, query: Query) -> Answer:
-        """One dropped connection must not end the night's search."""
+        """Make a query, and once more if it breaks off: one dropped connection must not end the night's search."""
         try:
             return self.search(query)
         except StalledError:

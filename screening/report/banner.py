@@ -39,6 +39,8 @@ _COLOURS = {
 
 @dataclass(frozen=True)
 class Banner:
+    """What a banner says, and in which tone."""
+
     tone: Tone
     headline: str
     reasons: Sequence[str]

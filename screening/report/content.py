@@ -11,6 +11,8 @@ from screening.results import Identity, PhotographResult, StudyOutcome, StudyRes
 
 @dataclass(frozen=True)
 class Signature:
+    """A reader's signature, with the outcome that the rules gave."""
+
     reader: str
     signed_at: datetime
     automatic: StudyOutcome
@@ -21,6 +23,8 @@ class Signature:
 
 @dataclass(frozen=True)
 class StudyReport:
+    """The content of one study's report."""
+
     identity: Identity
     study: StudyResult
     results: Sequence[PhotographResult]

@@ -26,6 +26,8 @@ _WIDE = 400
 
 @dataclass(frozen=True)
 class Panel:
+    """What one eye's panel shows. `result` is None for an eye without a photograph."""
+
     eye: Eye | None
     result: PhotographResult | None
     pictures: Pictures | None

@@ -36,6 +36,8 @@ class Align(Enum):
 
 @dataclass(frozen=True)
 class Box:
+    """A rectangle on a page."""
+
     x: float
     y: float
     width: float
@@ -65,6 +67,8 @@ class Box:
 
 @dataclass(frozen=True)
 class Text:
+    """Words in one size, weight and colour."""
+
     words: str
     size: float
     bold: bool = False

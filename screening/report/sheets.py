@@ -19,6 +19,8 @@ _COLUMN_GAP = 5
 
 @dataclass(frozen=True)
 class Column:
+    """A table's column."""
+
     title: str
     share: float
     """Of the page's width between the margins."""

@@ -25,6 +25,8 @@ _PLACEHOLDER = re.compile(r"\{(\w+)\}")
 
 @dataclass(frozen=True)
 class Style:
+    """How a site's reports look and what they say."""
+
     site_name: str
     paper: tuple[float, float]
     """Width and height in points."""

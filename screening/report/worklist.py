@@ -26,6 +26,8 @@ _OCCASIONAL = (Heading.UNDER_CARE, Heading.CLEARED)
 
 @dataclass(frozen=True)
 class WorklistRow:
+    """One entry of the morning list."""
+
     number: int
     days_waiting: int
     identity: Identity
@@ -40,6 +42,8 @@ class WorklistRow:
 
 @dataclass(frozen=True)
 class WorklistSection:
+    """The entries under one heading."""
+
     heading: Heading
     count: int
     rows: Sequence[WorklistRow]

@@ -123,6 +123,8 @@ class WorkerPool(Executor):
 
 
 class _Worker:
+    """One worker process, and the pool's end of its pipe."""
+
     def __init__(self, log_format: str) -> None:
         for name, value in _KEEP_MEMORY.items():
             os.environ.setdefault(name, value)  # Read only when a process starts.

@@ -16,7 +16,7 @@ from screening.training.cases import Case
 from screening.training.manifest import Row
 from screening.training.recipe import ThresholdRecipe
 
-log = logging.getLogger(__name__)
+logger = logging.getLogger(__name__)
 
 MIN_CASES = 10
 """Of each diagnosis for the score; twice as many vCDRs for the interval."""
@@ -70,12 +70,12 @@ def calibrate(findings: Sequence[Finding], screened: Sequence[Finding], aim: Thr
     if min(ill, len(diagnosed) - ill) >= MIN_CASES:
         score = _with_thresholds(_fit_score(diagnosed), screened, aim)
     else:
-        log.warning(
+        logger.warning(
             "The score is not fitted: that needs %d validation eyes with glaucoma and as many without.", MIN_CASES
         )
 
     if not (interval := _fit_interval(findings)):
-        log.warning("The vCDR interval is not fitted: that needs %d validation eyes with a vCDR.", 2 * MIN_CASES)
+        logger.warning("The vCDR interval is not fitted: that needs %d validation eyes with a vCDR.", 2 * MIN_CASES)
     return Calibration(score=score, interval=interval or fallback.interval)
 
 
@@ -127,7 +127,7 @@ def _fit_score(findings: Sequence[Finding]) -> ScoreCalibration:
 def _with_thresholds(score: ScoreCalibration, screened: Sequence[Finding], aim: ThresholdRecipe) -> ScoreCalibration:
     healthy = [score.score(finding.vcdr, finding.appearance) for finding in screened if finding.glaucoma is False]
     if len(healthy) < MIN_SCREENED:
-        log.warning(
+        logger.warning(
             "The thresholds are %s and %s: setting them needs %d validation eyes without glaucoma in the recipe's "
             "[thresholds] data_sets. `screening calibrate` can set them later.",
             THRESHOLD,

@@ -12,7 +12,7 @@ from screening.progress import progress_bar
 from screening.training.labels import load_labelled
 from screening.training.manifest import Row, parse_manifests, refuse, split_problems
 
-log = logging.getLogger(__name__)
+logger = logging.getLogger(__name__)
 
 
 def checked_rows(manifests: Sequence[Path]) -> list[Row]:
@@ -51,7 +51,7 @@ def _without_held_out_copies(rows: Sequence[Row]) -> list[Row]:
         for row in same:
             if row is not kept:
                 apart = row.split != kept.split or (row.split is None and row.person != kept.person)
-                log.warning(
+                logger.warning(
                     "Warning: %s is the same picture as %s%s.", row.place, kept.place, apart * " and is left out"
                 )
                 dropped |= {row.place} if apart else set()

@@ -61,7 +61,7 @@ def field_examples(rows: Sequence[Row], size: int, teacher: Teacher | None) -> l
                 centre = np.array([disc.x, disc.y])
             pixels = labelled.photograph.pixels
             field = whole_picture(pixels) if row.view == View.CROP else field_of_view(pixels)
-            x, y = (field.from_picture(centre) + 1) * held / 2 - 0.5
+            x, y = field.to_cut(centre, held)
             sample = {
                 "image": cut(pixels, field, held, black_outside=True),
                 "disc": (x, y, disc.side * held / field.side if disc else math.nan),
@@ -84,7 +84,7 @@ def disc_examples(rows: Sequence[Row], size: int, teacher: Teacher | None) -> li
                 continue
             pixels, window = labelled.photograph.pixels, disc.scaled(HELD_MARGIN * SPAN)
             if teacher and guess and guess.outlines is not None:
-                outlines = (window.from_picture(guess.outlines) + 1) * held / 2 - 0.5
+                outlines = window.to_cut(guess.outlines, held)
                 label = np.dstack([fill_outline(outline, (held, held)) for outline in outlines]) * np.uint8(255)
                 trust = [teacher.weight, teacher.weight * _fits_diagnosis(guess.outlines, row.glaucoma)]
             else:

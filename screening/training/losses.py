@@ -74,8 +74,8 @@ def level_set_losses(level_set: DeepLevelSet, polar: RFCNet, batch: Batch) -> Ba
         "initial": _mean(_region_loss(initial, inside), trust),
         "evolved": _mean(_region_loss(final, inside), trust),
         "vcdr": _mean((_vcdr(reading.phi) - batch["vcdr"].nan_to_num()).abs(), batch["vcdr"].isfinite()),
-        "glaucoma": _known_cross_entropy(reading.glaucoma, 0.03 + 0.94 * batch["glaucoma"], batch["class_weight"]),
-        "implied": _known_cross_entropy(reading.glaucoma, 0.03 + 0.94 * _implied_diagnosis(batch)),
+        "glaucoma": _known_cross_entropy(reading.glaucoma, _smoothed(batch["glaucoma"]), batch["class_weight"]),
+        "implied": _known_cross_entropy(reading.glaucoma, _smoothed(_implied_diagnosis(batch))),
         "eye": _known_cross_entropy(reading.right_eye, batch["right_eye"]),
         "flaws": _known_cross_entropy(reading.flaws, batch["flaws"]),
     }
@@ -85,13 +85,18 @@ def score_losses(scorer: Scorer, batch: Batch) -> Batch:
     seen = run_scorer(scorer, batch["image"])
     error = F.smooth_l1_loss(seen.vcdr, batch["vcdr"].nan_to_num(), reduction="none", beta=0.05)
     return {
-        "glaucoma": _known_cross_entropy(seen.glaucoma, 0.03 + 0.94 * batch["glaucoma"], batch["class_weight"]),
+        "glaucoma": _known_cross_entropy(seen.glaucoma, _smoothed(batch["glaucoma"]), batch["class_weight"]),
         "vcdr": _mean(error, batch["vcdr"].isfinite()),
     }
 
 
 def _mean(values: Tensor, weights: Tensor) -> Tensor:
     return (values * weights).sum() / weights.sum().clamp(min=1)
+
+
+def _smoothed(diagnoses: Tensor) -> Tensor:
+    """Labels of 0 and 1, moved to 0.03 and 0.97."""
+    return 0.03 + 0.94 * diagnoses
 
 
 def _known_cross_entropy(logits: Tensor, labels: Tensor, weights: Tensor | float = 1) -> Tensor:

@@ -16,7 +16,7 @@ from screening.results import Eye, View
 from screening.sheets.cells import DIAGNOSIS_HEADERS, EYE_HEADERS, PATIENT_HEADERS, parse_eyes
 from screening.sheets.table import Layout, read_table, shortened
 
-log = logging.getLogger(__name__)
+logger = logging.getLogger(__name__)
 
 VALIDATION_SHARE = 0.2
 Split = Literal["train", "val", "test"]
@@ -113,7 +113,7 @@ def parse_manifests(paths: Sequence[Path]) -> tuple[list[Row], list[str]]:
     for path in {path.resolve(): path for path in paths}.values():
         table = read_table(path, _LAYOUT)
         if table.unused:
-            log.warning("Not used in %s: %s.", path, ", ".join(shortened(table.unused)))
+            logger.warning("Not used in %s: %s.", path, ", ".join(shortened(table.unused)))
         for line, cells in table.rows:
             files = {name: path.parent / cells[name].replace("\\", "/") for name in _FILES if name in cells}
             values: dict[str, Any] = {**cells, **files, "manifest": path, "line": line}

@@ -39,7 +39,7 @@ def tile_of(case: Case, kind: str) -> Tile:
     return Tile(
         cut(labelled.photograph.pixels, window, TILE),
         cut(labelled.upright_masks(), window, TILE, black_outside=True),
-        (window.from_picture(drawn.outlines) + 1) * TILE / 2 - 0.5 if drawn else None,
+        window.to_cut(drawn.outlines, TILE) if drawn else None,
         f"{kind}\nLine {labelled.row.line}: {', '.join(known)}\n{result.grade or result.outcome}: {found}",
     )
 

@@ -35,7 +35,7 @@ from screening.training.sampling import Batches
 from screening.training.transforms import build_chain
 from screening.training.transforms.disc import FillBeyondFieldd
 
-log = logging.getLogger(__name__)
+logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -105,7 +105,7 @@ def run_stage(
     if not examples and stage.part not in stage.before:
         labels = "diagnoses" if stage.part == "score" else "masks"
         raise UsageError(f"The {stage.part} network has nothing to learn from. Add training rows with {labels}.")
-    log.info("Stage %s learns from %d pictures.", stage.name, len(examples))
+    logger.info("Stage %s learns from %d pictures.", stage.name, len(examples))
 
     def losses(batch: Batch) -> Batch:
         return {name: weights[name] * term for name, term in terms(batch).items() if name in weights}

@@ -26,7 +26,7 @@ from screening.training.stages import Stage, plan_stages, run_stage, weights_aft
 from screening.training.transforms import build_chain
 from screening.training.tuning import tuning_recipe
 
-log = logging.getLogger(__name__)
+logger = logging.getLogger(__name__)
 
 LEFT_OUT_FOLDER = "left-out"
 
@@ -59,7 +59,7 @@ def train(
 
     with joined(device) as device:
         if purpose and rank() == 0:
-            log.info(purpose)
+            logger.info(purpose)
         wait_for_all()
         (out / "stages").mkdir(parents=True, exist_ok=True)
         for place, stage in enumerate(waiting):

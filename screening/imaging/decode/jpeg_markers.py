@@ -25,6 +25,8 @@ _MARKER = re.compile(rb"\xff[\xc0-\xfe]")
 
 @dataclass(frozen=True)
 class JpegStream:
+    """What a JPEG's markers say of its picture."""
+
     process: int
     """The frame header's marker."""
     size: Size

@@ -174,7 +174,7 @@ class DimseArchive(QueriedArchive):
         return status
 
     def _await_delivery(self, listener: Listener, arrivals: Arrivals) -> None:
-        """Some archives confirm a C-MOVE first and deliver afterwards."""
+        """Wait for the missing instances, since some archives confirm a C-MOVE first and deliver afterwards."""
         if listener.was_visited and not self._delivers_late:
             return
         missing = arrivals.missing

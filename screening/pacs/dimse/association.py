@@ -19,6 +19,8 @@ from screening.settings.tls import connection_advice, tls_context
 _WAITS_S = (0.25, 0.5, 1, 2, 4, 8, 16)
 """The pauses before asking a busy archive again."""
 _REJECTED_FOR_NOW = 2
+_REJECTED_FOR_LOAD = 3
+"""The result and the source of an A-ASSOCIATE-RJ (PS3.8 9.3.4) from an archive that is busy."""
 
 
 @dataclass(frozen=True)
@@ -65,7 +67,7 @@ class Link:
 
     @contextmanager
     def request(self, service: str) -> Iterator[None]:
-        """A request that is left half way makes its association useless."""
+        """Guard a request. One that is left half way makes its association useless, so that is aborted."""
         try:
             yield
         except RuntimeError:  # The association ended just before the request.
@@ -135,7 +137,7 @@ class Link:
     def _why_not(self, association: Association) -> str:
         pacs = self._pacs
         if association.is_rejected and (rejection := association.acceptor.primitive):
-            if rejection.result_source == 3:
+            if rejection.result_source == _REJECTED_FOR_LOAD:
                 return f"is too busy ({rejection.reason_str}). Lower [pacs] max_associations, or run at another hour."
             return (
                 f"rejects the association ({rejection.reason_str}). Check [pacs] called_ae, and "

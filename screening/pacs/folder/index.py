@@ -80,7 +80,7 @@ class FolderIndex:
                     errors.append(error)
 
     def _read(self, path: Path) -> File | None:
-        """None for what is not DICOM, and does not claim to be."""
+        """Read a file's header. None for a file that is not DICOM, and does not claim to be."""
         status, known = path.stat(), self._files.get(path)
         stamp = (status.st_size, status.st_mtime)
         if known and known.remains is None and (known.size, known.modified) == stamp:

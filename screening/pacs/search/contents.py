@@ -17,7 +17,7 @@ def ref_of(row: Row) -> InstanceRef:
 def select_instances(
     study: ListedStudy, rows: Sequence[Row], select: SelectSettings, faults: Sequence[StandIn] = ()
 ) -> FoundStudy:
-    """Each row has the values of its instance, series and study."""
+    """The study with its selected instances. Each row has the values of its instance, series and study."""
     selected = [row for row in rows if may_be_selected(row, select)]
     refs = {row["SOPInstanceUID"]: ref_of(row) for row in selected}
     places = {(row["SOPInstanceUID"], row["SeriesInstanceUID"], *visit_of(row)) for row in selected}

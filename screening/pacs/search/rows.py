@@ -85,7 +85,7 @@ def row_of(dataset: Dataset, keywords: Iterable[str] = HEADER_KEYS) -> Row:
 
 
 def _text(dataset: Dataset, keyword: str) -> str:
-    """Plain ASCII is taken as it is, since pydicom's conversion would be a third of the cost of a long list."""
+    """A value as text. Plain ASCII is taken as it is, since pydicom's conversion is a third of a long list's cost."""
     raw = getattr(dataset.get_item(_tag(keyword), keep_deferred=True), "value", b"")
     if isinstance(raw, bytes) and raw.isascii() and b"\x1b" not in raw and b"\\" not in raw:
         return raw.decode().strip(" \0")
@@ -97,5 +97,5 @@ def number_of(text: str | None) -> int | None:
 
 
 def is_uid(text: str) -> bool:
-    """Looser than the standard, as devices are, but never a wildcard, a list or a path."""
+    """Whether text can be a UID: looser than the standard, as devices are, but never a wildcard, a list or a path."""
     return re.fullmatch(r"\w[\w.-]{0,63}", text, re.ASCII) is not None

@@ -214,7 +214,10 @@ class Lister:
         return [answer, *answers]
 
     def _explore_refused(self, query: StudyQuery, answer: Answer) -> list[Answer]:
-        """Some archives refuse a query with too many matches. Others refuse all, so one dead end is enough."""
+        """Ask for a refused query in parts, since some archives refuse one with too many matches.
+
+        Others refuse every query, so the first part that is refused throughout ends the attempt.
+        """
         answers: list[Answer] = []
         for part in query.by_date() or (query.by_time() if query.patient == "*" else []):
             answers += self._explore(part)

@@ -131,7 +131,10 @@ class QuerySurvey:
         return whole
 
     def _descend(self, study: ListedStudy) -> FoundStudy | None:
-        """None unless all instances are known: a study judged on some of its photographs could miss the worse eye."""
+        """List a study series by series.
+
+        None unless all instances are known: a study judged on some of its photographs could miss the worse eye.
+        """
         parents = {"StudyInstanceUID": study.study_uid}
         count = number_of(study.rows[0].get("NumberOfStudyRelatedSeries"))
         all_series = self._lister.members("SERIES", parents, count)

@@ -85,7 +85,7 @@ class Endpoint:
     def _exchange(
         self, service: str, path: str, headers: Mapping[str, str], body: bytes | None, deadline: float
     ) -> Response:
-        """The path may hold a patient ID, so no error repeats it."""
+        """Make one HTTP request. The path may hold a patient ID, so no error repeats it."""
         try:
             with self._pool.urlopen(
                 "GET" if body is None else "POST",

@@ -138,6 +138,6 @@ def _tile(labelled: Labelled, outlines: Sequence[Floats], record: Record) -> Til
     return Tile(
         cut(labelled.photograph.pixels, window, TILE),
         cut(labelled.upright_masks(), window, TILE, black_outside=True),
-        (window.from_picture(closed) + 1) * TILE / 2 - 0.5,
+        window.to_cut(closed, TILE),
         f"Line {labelled.row.line}\nF1 of disc {record['disc_f1']:.3f}, cup {record['cup_f1']:.3f}",
     )

@@ -11,7 +11,7 @@ from screening.imaging.photograph import Floats
 from screening.training.labels import Labelled, Mask
 from screening.training.manifest import Row
 
-log = logging.getLogger(__name__)
+logger = logging.getLogger(__name__)
 
 
 def with_masks(rows: Sequence[Row], split: str | None) -> list[Row]:
@@ -21,7 +21,7 @@ def with_masks(rows: Sequence[Row], split: str | None) -> list[Row]:
     if not usable:
         raise UsageError(f"No row{f' in the split {split!r}' if split else ''} has a `mask`, which a paper needs.")
     if len(usable) < len(rows):
-        log.warning("%d rows have no `mask`, and are left out.", len(rows) - len(usable))
+        logger.warning("%d rows have no `mask`, and are left out.", len(rows) - len(usable))
     return usable
 
 
