@@ -14,7 +14,7 @@ from screening.store.mails import mail_failure
 from screening.store.runs import Run, RunState, is_stale, last_success, recent_runs
 from screening.store.summary import Backlog, Trouble, count_backlog, count_outcomes, list_troubles
 from screening.store.tables import now
-from screening.store.watermark import load_marks
+from screening.store.watermark import load_watermark
 from screening.store.worklist import count_open
 
 _BACKLOG_WORDS = {
@@ -71,7 +71,7 @@ def read_status(settings: Settings, limit: int) -> Status:
                 backlog=count_backlog(connection, outbox_kinds(settings)),
                 troubles=list_troubles(connection, outbox_kinds(settings), limit),
                 warnings=drift
-                + load_marks(connection).warnings
+                + load_watermark(connection).warnings
                 + flood_warnings(connection)
                 + ([unmailed] if unmailed else []),
                 archive=read_coverage(connection, week_ago),

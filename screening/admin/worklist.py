@@ -70,24 +70,24 @@ class Acknowledgement:
             raise UsageError("--undo takes neither --follow-up nor --note.")
 
 
-def acknowledge_entries(settings: Settings, wish: Acknowledgement, confirm: Callable[[int], object]) -> int:
+def acknowledge_entries(settings: Settings, request: Acknowledgement, confirm: Callable[[int], object]) -> int:
     """Change all of the entries or none, and return how many there were.
 
     `confirm` is asked, and may raise, unless the entries are named by number.
     """
-    state = "acknowledged" if wish.undo else "on the list"
+    state = "acknowledged" if request.undo else "on the list"
     with Database(settings) as database:
         database.require_writable()
-        if not (numbers := wish.numbers):
+        if not (numbers := request.numbers):
             with database.reading() as connection:
-                numbers = _chosen_numbers(connection, wish)
+                numbers = _chosen_numbers(connection, request)
             if not numbers:
                 raise ScreeningError(f"None of those studies is {state}.")
             confirm(len(numbers))
         left = set(numbers)
         with database.writing() as connection:
             for first in range(0, len(numbers), _AT_ONCE):
-                left -= set(_change(connection, numbers[first : first + _AT_ONCE], wish))
+                left -= set(_change(connection, numbers[first : first + _AT_ONCE], request))
             if left:
                 raise ScreeningError(
                     f"Number {min(left)} is not {state}, so nothing was changed. Someone else has dealt with it, "
@@ -97,23 +97,27 @@ def acknowledge_entries(settings: Settings, wish: Acknowledgement, confirm: Call
     return len(set(numbers))
 
 
-def _chosen_numbers(connection: Connection, wish: Acknowledgement) -> list[int]:
-    chosen = wish.choice.condition()
-    if wish.choice.patient_id is not None:
-        require_one_patient(connection, chosen, wish.choice.patient_id)
+def _chosen_numbers(connection: Connection, request: Acknowledgement) -> list[int]:
+    chosen = request.choice.condition()
+    if request.choice.patient_id is not None:
+        require_one_patient(connection, chosen, request.choice.patient_id)
     entries = worklist.of_studies(chosen)
-    if wish.cleared:
+    if request.cleared:
         entries &= worklist.under_heading(Heading.CLEARED)
-    return worklist.numbers_of(connection, entries, wish.undo)
+    return worklist.numbers_of(connection, entries, request.undo)
 
 
-def _change(connection: Connection, numbers: Sequence[int], wish: Acknowledgement) -> list[int]:
+def _change(connection: Connection, numbers: Sequence[int], request: Acknowledgement) -> list[int]:
     """Returns the numbers that were found. A follow-up may come weeks after the entry was acknowledged."""
-    entries, note = worklist.numbered(numbers), clean_note(wish.note)
-    if wish.undo:
+    entries, note = worklist.numbered(numbers), clean_note(request.note)
+    if request.undo:
         return worklist.put_back(connection, entries)
-    noted = worklist.record_follow_up(connection, entries, None, wish.follow_up, note) if wish.follow_up or note else []
-    return noted + worklist.acknowledge(connection, entries, None, wish.follow_up, note)
+    noted = (
+        worklist.record_follow_up(connection, entries, None, request.follow_up, note)
+        if request.follow_up or note
+        else []
+    )
+    return noted + worklist.acknowledge(connection, entries, None, request.follow_up, note)
 
 
 def _describe(line: Line, held: bool) -> str:

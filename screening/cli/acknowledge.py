@@ -35,8 +35,8 @@ def acknowledge(
             question = "Put them back on the list?" if undo else "Have they all been dealt with?"
             typer.confirm(f"Entries found: {count}. {question}", abort=True, err=True)
 
-    wish = Acknowledgement(
+    request = Acknowledgement(
         numbers or [], choose(since, until, studies, patient, issuer), cleared, undo, follow_up, note
     )
-    count = acknowledge_entries(load_settings(config), wish, confirm)
+    count = acknowledge_entries(load_settings(config), request, confirm)
     typer.echo(f"Entries {'put back' if undo else 'acknowledged'}: {count}.")

@@ -33,7 +33,7 @@ from screening.store.choice import Choice
 from screening.store.database import Database
 from screening.store.erasure import expire
 from screening.store.runs import Run
-from screening.store.watermark import SearchWatermark, load_marks
+from screening.store.watermark import SearchWatermark, load_watermark
 
 Result = TypeVar("Result")
 
@@ -60,26 +60,27 @@ def run_once(settings: Settings, request: Request, executor: Executor) -> Run:
         plan = plan_search(database, settings, request)
         is_named = bool(request.choice.study_uids or request.choice.patient_id)
         plan = replace(plan, refreshed=_queue_again(database, request), is_named=is_named)
-        night = RunRecorder(database, settings, plan)
-        context = RunContext(settings, provenance, night.started, stop_moment(settings.run.stop_at, datetime.now()))
+        recorder = RunRecorder(database, settings, plan)
+        context = RunContext(settings, provenance, recorder.started, stop_moment(settings.run.stop_at, datetime.now()))
 
-        with night.interruptible():
-            with night.step(), _screeners(database, context, request, executor) as screeners:
-                with night.step():
+        with recorder.interruptible():
+            with recorder.step(), _batch_executor(database, context, request, executor) as (batch_executor, workers):
+                with recorder.step():
                     _search(context, plan, request, executor)
                 # An archive that has just failed a search is not waited for again.
-                with night.step():
-                    Dispatcher(database, context, *screeners, 0 if night.faults else RETRIES).work_off()
-                if night.faults:
+                with recorder.step():
+                    retries = 0 if recorder.faults else RETRIES
+                    Dispatcher(database, context, batch_executor, workers, retries).work_off()
+                if recorder.faults:
                     executor.submit(report_referrals, context).result()
-            with night.step():
+            with recorder.step():
                 update_folder(database, settings.reports_dir)
-            with night.step():
+            with recorder.step():
                 send_messages(database, settings, MESSAGE_PAUSE if request.watching else timedelta(0))
-            if not night.faults:
-                with night.step():
+            if not recorder.faults:
+                with recorder.step():
                     _apply_retention(database, settings)
-        return night.finish()
+        return recorder.finish()
 
 
 def preview_night(settings: Settings, request: Request) -> Iterator[FoundStudy]:
@@ -119,7 +120,7 @@ def plan_search(database: Database, settings: Settings, request: Request) -> Sea
         )
     database.require_current()
     with database.reading() as connection:
-        plan = plan_days(load_marks(connection), settings.run, today, days.since, days.until)
+        plan = plan_days(load_watermark(connection), settings.run, today, days.since, days.until)
         watching = request.watching
         if watching and not watching.is_full:
             plan = narrow_to_poll(plan, today)
@@ -142,13 +143,13 @@ def call_searcher(executor: Executor, search: Callable[..., Result], context: Ru
 def _prepare(database: Database, settings: Settings) -> None:
     """Follow an upgrade, and a change of `[send] hold`."""
     with database.writing() as connection:
-        if not load_marks(connection).listed_whole:
+        if not load_watermark(connection).listed_whole:
             listings.adopt_ledger(connection)
         holds.apply_hold(connection, settings.send.hold)
 
 
 @contextmanager
-def _screeners(
+def _batch_executor(
     database: Database, context: RunContext, request: Request, executor: Executor
 ) -> Iterator[tuple[Executor, int]]:
     """The batches' executor, and how many it does at once. A watch's workers outlive the run."""

@@ -24,7 +24,7 @@ from screening.store.listings import flood_warnings
 from screening.store.runs import Run, RunState
 from screening.store.summary import Backlog, count_backlog, count_undelivered, count_work
 from screening.store.tables import now
-from screening.store.watermark import load_marks, save_marks
+from screening.store.watermark import load_watermark, save_watermark
 from screening.store.worklist import count_open
 
 logger = logging.getLogger(__name__)
@@ -38,7 +38,7 @@ class RunRecorder:
         self.started = now()
         self.faults: list[ScreeningError] = []
         with database.writing() as connection:
-            save_marks(connection, plan.before)
+            save_watermark(connection, plan.before)
             self._id = runs.begin_run(connection, plan.since, plan.until)
         logger.info("Searching.", extra={"fields": {"run": self._id, "since": plan.since, "until": plan.until}})
 
@@ -93,7 +93,7 @@ class RunRecorder:
             runs.finish_run(connection, self._id, state, self._plan.routine and not undone, counts, problems, warnings)
             (run,), last_success = runs.recent_runs(connection, 1), runs.last_success(connection)
             listed, held = count_open(connection), len(held_studies(connection))
-            unsearched = load_marks(connection).warnings + flood_warnings(connection) if self._plan.routine else []
+            unsearched = load_watermark(connection).warnings + flood_warnings(connection) if self._plan.routine else []
         for warning in warnings + unsearched:
             logger.warning("%s", warning)
         try:

@@ -70,8 +70,8 @@ def after_lapse(study: StudyResult, review: Review) -> StudyResult:
     binds = review.outcome == StudyOutcome.REFER or review.overridden
     if not binds or _GRAVITY.index(review.outcome) < _GRAVITY.index(study.outcome):
         return study
-    wish = "referred this study" if review.outcome == StudyOutcome.REFER else "asked for a retake"
-    text = f"A reader {wish} before its images or results changed. That stands until it is signed again."
+    decided = "referred this study" if review.outcome == StudyOutcome.REFER else "asked for a retake"
+    text = f"A reader {decided} before its images or results changed. That stands until it is signed again."
     return _decided(study, review, Reason(StudyCode.READER_EARLIER, text), *_findings(study))
 
 

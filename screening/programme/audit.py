@@ -39,7 +39,7 @@ Key = TypeVar("Key", bound=str)
 Summary = TypeVar("Summary")
 
 
-class Standing(StrEnum):
+class ReferralState(StrEnum):
     """Where a referral stands if staff have recorded no follow-up."""
 
     WAITING = "waiting"
@@ -230,8 +230,8 @@ def _follow_up(connection: Connection, choice: Choice, studies: Sequence[Screene
     for study in studies:
         if study.outcome == StudyOutcome.REFER:
             entry = entries.get(study.id)
-            fate: str = Standing.NOT_LISTED
+            fate: str = ReferralState.NOT_LISTED
             if entry:
-                fate = Standing.WAITING if entry.waiting else entry.follow_up or Standing.ACKNOWLEDGED
+                fate = ReferralState.WAITING if entry.waiting else entry.follow_up or ReferralState.ACKNOWLEDGED
             found[Result.of(study.outcome, study.grade)][fate] += 1
     return found

@@ -5,7 +5,7 @@ from collections import Counter
 from screening.diagnosis import Diagnosis
 from screening.outcome.follow_up import FollowUp
 from screening.programme.accuracy import Tally
-from screening.programme.audit import UNKNOWN, Audit, Standing
+from screening.programme.audit import UNKNOWN, Audit, ReferralState
 from screening.programme.cohort import REFERRED, Result
 from screening.programme.document import Chart, Section, Table
 from screening.programme.shares import Share
@@ -37,9 +37,9 @@ _FATES = {
     FollowUp.DECLINED: "Declined",
     FollowUp.DID_NOT_ATTEND: "Did not attend",
     FollowUp.RETAKEN: "Photographed again",
-    Standing.ACKNOWLEDGED: "Acknowledged, with nothing recorded",
-    Standing.WAITING: "Still on the morning list",
-    Standing.NOT_LISTED: "Never listed, as in a trial",
+    ReferralState.ACKNOWLEDGED: "Acknowledged, with nothing recorded",
+    ReferralState.WAITING: "Still on the morning list",
+    ReferralState.NOT_LISTED: "Never listed, as in a trial",
 }
 
 

@@ -29,7 +29,7 @@ from screening.store.database import Database
 from screening.store.programme import ScreenedStudy, instance_uids, stored_photographs
 from screening.store.watermark import site_digests
 
-log = logging.getLogger(__name__)
+logger = logging.getLogger(__name__)
 
 FOLDER = "training-photographs"
 """Below data_dir."""
@@ -92,7 +92,7 @@ def _private_folder(folder: Path) -> Iterator[Path]:
 def _wanted(connection: Connection) -> dict[InstanceRef, list[_Wanted]]:
     cohort = load_cohort(connection, Choice())
     if cohort.bias:
-        log.warning("Warning: %s", cohort.bias)
+        logger.warning("Warning: %s", cohort.bias)
     studies = [*cohort.newest_diagnosed(True, MOST_PATIENTS), *cohort.newest_diagnosed(False, MOST_PATIENTS)]
     stored = stored_photographs(connection, [study.id for study in studies])
     pseudonyms = site_digests(connection, *(f"training\n{study.patient_id or study.id}" for study in studies))
@@ -110,7 +110,7 @@ def _wanted(connection: Connection) -> dict[InstanceRef, list[_Wanted]]:
 def _fetch(settings: Settings, wanted: dict[InstanceRef, list[_Wanted]], folder: Path) -> list[Path]:
     refs, rows, missing = list(wanted), defaultdict(list), 0
     numbers = {ref: number for number, ref in enumerate(refs)}
-    log.info("Fetching %d diagnosed photographs from the archive.", len(refs))
+    logger.info("Fetching %d diagnosed photographs from the archive.", len(refs))
     with closing(open_archive(settings.pacs, settings.select)) as archive, progress_bar("Fetching", len(refs)) as done:
         for first in range(0, len(refs), _AT_ONCE):
             for answer in archive.retrieve(refs[first : first + _AT_ONCE]):
@@ -127,7 +127,7 @@ def _fetch(settings: Settings, wanted: dict[InstanceRef, list[_Wanted]], folder:
     if not rows:
         raise ScreeningError("The archive no longer has any of the diagnosed photographs.")
     if missing:
-        log.warning("Warning: %d photographs are left out: the archive no longer has them as they were.", missing)
+        logger.warning("Warning: %d photographs are left out: the archive no longer has them as they were.", missing)
     manifests = {folder / f"camera-{number}.csv": rows[camera] for number, camera in enumerate(sorted(rows), 1)}
     for path, own in manifests.items():
         with path.open("w", newline="", encoding="utf-8") as file:

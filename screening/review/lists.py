@@ -52,8 +52,8 @@ class _Round(BaseModel):
     seen: set[int] = set()
 
 
-@pages.get("/", endpoint="worklist")
-def morning_list() -> ResponseReturnValue:
+@pages.get("/")
+def worklist() -> ResponseReturnValue:
     return _show_queue(_selection())
 
 
@@ -88,7 +88,7 @@ def following() -> ResponseReturnValue:
     if selection.queue == Queue.LIST and reader().may_sign and selection.signed is None:
         selection = replace(selection, signed=False)
     with station().database.reading() as connection:
-        waiting = queues.chosen_studies(connection, selection, sample, _LONGEST_ROUND)
+        waiting = queues.queued_studies(connection, selection, sample, _LONGEST_ROUND)
     unseen = set(waiting) - progress.seen
     if study_id := next((each for each in (*progress.ahead, *waiting) if each in unseen), None):
         return {"address": url_for("study.show", study_id=study_id)}
@@ -127,7 +127,7 @@ def _show_queue(selection: Selection) -> str:
     reads_blind = reader().may_sign and station().settings.review.blind_share
     tabs = {queue: words for queue, words in _TABS.items() if queue != Queue.BLIND or reads_blind}
     with station().database.reading() as connection:
-        study_ids = queues.chosen_studies(connection, selection, sample, PAGE + 1, (page - 1) * PAGE)
+        study_ids = queues.queued_studies(connection, selection, sample, PAGE + 1, (page - 1) * PAGE)
         counts = {} if selection.queue == Queue.EVERY else queues.count_queues(connection, sample)
         cameras = [(camera, camera) for camera in queues.cameras(connection)]
         recent = study_ids if selection.queue == Queue.ACKNOWLEDGED else ()

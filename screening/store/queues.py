@@ -98,7 +98,7 @@ _OWN_ORDER: dict[Queue, Sequence[Any]] = {
 }
 
 
-def chosen_studies(
+def queued_studies(
     connection: Connection, selection: Selection, sample: BlindSample, limit: int, offset: int = 0
 ) -> list[int]:
     query = _queue(selection.queue, sample).where(*_filters(selection, sample)).order_by(*_order(selection, sample))

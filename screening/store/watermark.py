@@ -36,12 +36,12 @@ class SearchWatermark:
         return [f"Studies {which} may be missed. {gap}" for which, gap in gaps if gap]
 
 
-def load_marks(connection: Connection) -> SearchWatermark:
+def load_watermark(connection: Connection) -> SearchWatermark:
     return SearchWatermark(*connection.execute(select(*(site.c[each.name] for each in fields(SearchWatermark)))).one())
 
 
-def save_marks(connection: Connection, marks: SearchWatermark) -> None:
-    connection.execute(update(site).values(asdict(marks)))
+def save_watermark(connection: Connection, watermark: SearchWatermark) -> None:
+    connection.execute(update(site).values(asdict(watermark)))
 
 
 def site_digests(connection: Connection, *texts: str) -> list[str]:

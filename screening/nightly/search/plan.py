@@ -32,7 +32,7 @@ class SearchPlan:
     after: SearchWatermark
     """To be saved once the search is complete."""
     routine: bool = False
-    """It reaches from the mark to today, and takes what is new at any date. Other searches leave the mark alone."""
+    """It reaches from the watermark to today, and takes what is new at any date. No other search advances it."""
     whole: bool = False
     """It lists the whole archive."""
     undated: bool = False
@@ -59,7 +59,7 @@ class SearchPlan:
 
 
 def plan_days(
-    marks: SearchWatermark, rules: RunSettings, today: date, since: date | None, until: date | None
+    watermark: SearchWatermark, rules: RunSettings, today: date, since: date | None, until: date | None
 ) -> SearchPlan:
     """Choose the days that must be listed. `since` and `until` are what the user asked for, if anything."""
     until = until or today
@@ -67,22 +67,23 @@ def plan_days(
         raise UsageError(f"--since {since} is after {'today' if until == today else f'--until {until}'}.")
     if until < today:
         since = since or date.fromordinal(max(1, until.toordinal() - rules.first_days))
-        return SearchPlan(since, until, Horizon(since, since, (since, until)), marks, marks)
+        return SearchPlan(since, until, Horizon(since, since, (since, until)), watermark, watermark)
 
     asked = (since, until) if since else None
-    # Marks in the future were left by a wrong clock; they must not hide the days before them.
-    start = marks.start if marks.start and marks.start <= today else since or today - timedelta(days=rules.first_days)
-    mark = min(marks.mark or start, today)
+    # A watermark in the future was left by a wrong clock; it must not hide the days before it.
+    first_day = since or today - timedelta(days=rules.first_days)
+    start = watermark.start if watermark.start and watermark.start <= today else first_day
+    mark = min(watermark.mark or start, today)
     sweep_from = max(start, today - timedelta(days=rules.sweep_days))
     if since is None:
         since = date.fromordinal(max(start.toordinal(), mark.toordinal() - rules.overlap_days))
-        if not (marks.swept and today - timedelta(days=ROUND_DAYS) < marks.swept <= today):
+        if not (watermark.swept and today - timedelta(days=ROUND_DAYS) < watermark.swept <= today):
             since = min(since, sweep_from)
-    before = replace(marks, start=start)
-    horizon = Horizon(min(since, sweep_from), since, asked, marks.listed_whole is not None)
+    before = replace(watermark, start=start)
+    horizon = Horizon(min(since, sweep_from), since, asked, watermark.listed_whole is not None)
     if since > mark:
         return SearchPlan(since, until, horizon, before, before)
-    after = replace(before, mark=today, swept=today if since <= sweep_from else marks.swept)
+    after = replace(before, mark=today, swept=today if since <= sweep_from else watermark.swept)
     return SearchPlan(since, until, horizon, before, after, routine=True)
 
 

@@ -22,7 +22,7 @@ from screening.store.database import Database
 from screening.store.listings import KnownStudy
 from screening.store.tables import now, studies
 from screening.store.tables.archive import Standing
-from screening.store.watermark import SearchWatermark, save_marks
+from screening.store.watermark import SearchWatermark, save_watermark
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ def reconcile(context: RunContext, plan: SearchPlan) -> Searched:
 
 
 def _reconcile(context: RunContext, plan: SearchPlan) -> Iterator[Difference]:
-    """Yield the studies that have yet to settle. The mark advances only once the run's days are listed in full."""
+    """Yield the studies that have yet to settle. The watermark advances once the run's days are listed in full."""
     settings = context.settings
     with Database(settings) as database, archive_of(context).survey(plan.before.longest) as survey:
         listed = list_archive(survey, plan, settings)
@@ -63,7 +63,7 @@ def _reconcile(context: RunContext, plan: SearchPlan) -> Iterator[Difference]:
         changes = sort_out(pairs, plan.horizon, settings.run.late_limit, plan.refreshed)
         with database.writing() as connection:
             listings.save_known(connection, changes.to_note, date.today())
-            save_marks(connection, _with_listing(plan.before, plan, listed, survey.longest))
+            save_watermark(connection, _with_listing(plan.before, plan, listed, survey.longest))
 
         sample = changes.to_sample if plan.routine else []
         for group in _differences(database, survey, changes.to_examine, sample):
@@ -82,7 +82,7 @@ def _reconcile(context: RunContext, plan: SearchPlan) -> Iterator[Difference]:
             follow_absences(connection, absences, denied, listed, plan.horizon)
             if plan.is_named and not settings.pacs.is_folder:
                 withdraw_studies(connection, deleted)
-            save_marks(connection, _with_listing(plan.after, plan, listed, survey.longest))
+            save_watermark(connection, _with_listing(plan.after, plan, listed, survey.longest))
 
 
 def preview(database: Database | None, archive: Archive, settings: Settings, plan: SearchPlan) -> Iterator[Difference]:
@@ -145,10 +145,10 @@ def _record(connection: Connection, difference: Difference, gone: Collection[str
     )
 
 
-def _with_listing(marks: SearchWatermark, plan: SearchPlan, listed: Listed, longest: int) -> SearchWatermark:
-    """The marks, with what this listing has shown of the archive."""
+def _with_listing(watermark: SearchWatermark, plan: SearchPlan, listed: Listed, longest: int) -> SearchWatermark:
+    """The watermark, with what this listing has shown of the archive."""
     if plan.routine:
-        marks = replace(marks, longest=0 if listed.was_short else longest, older_gap=listed.older_gap)
+        watermark = replace(watermark, longest=0 if listed.was_short else longest, older_gap=listed.older_gap)
     if plan.whole and listed.reached_all_days:
-        marks = replace(marks, listed_whole=date.today(), undated_gap=listed.undated_gap)
-    return marks
+        watermark = replace(watermark, listed_whole=date.today(), undated_gap=listed.undated_gap)
+    return watermark
