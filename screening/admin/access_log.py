@@ -30,7 +30,7 @@ def print_access_log(settings: Settings, choice: Choice, as_csv: bool, stream: T
             events = audit.events_of(connection, study_ids)
             people = {audit.actor(reader.login): reader for reader in list_readers(connection)}
         with database.writing() as connection:
-            audit.record(connection, "access_log_viewed", None, None, studies=study_ids)
+            audit.record(connection, "access_log_viewed", studies=study_ids)
 
     rows = []
     for event in events:

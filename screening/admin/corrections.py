@@ -46,7 +46,7 @@ def export_corrections(settings: Settings, choice: Choice, folder: Path) -> int:
         database.require_writable()
         with database.writing() as connection:
             study_ids = list(reviewed_studies(connection, choice.condition()))
-            audit.record(connection, "exported", None, None, studies=study_ids, what="corrections")
+            audit.record(connection, "exported", studies=study_ids, what="corrections")
         with database.reading() as connection:
             for each in (each for study_id in study_ids for each in _corrected(connection, study_id)):
                 name, pseudonym = (digest[:16] for digest in site_digests(connection, each.subject, each.patient))

@@ -39,4 +39,4 @@ def export_pdfs(settings: Settings, choice: Choice, folder: Path) -> int:
 
 def _note_export(database: Database, choice: Choice, what: str) -> None:
     with database.writing() as connection:
-        audit.record(connection, "exported", None, None, studies=choice.study_ids(connection), what=what)
+        audit.record(connection, "exported", studies=choice.study_ids(connection), what=what)

@@ -31,7 +31,7 @@ def print_list(settings: Settings, as_csv: bool, stream: TextIO) -> None:
     with Database(settings) as database:
         database.require_current()
         with database.writing() as connection:
-            audit.record(connection, "list_viewed", None, None, studies=worklist.listed_studies(connection))
+            audit.record(connection, "list_viewed", studies=worklist.listed_studies(connection))
         with database.reading() as connection:
             if as_csv:
                 write_lines(open_lines(connection), stream)

@@ -1,11 +1,7 @@
 """`screening access-log`."""
 
-from typing import Annotated
-
-import typer
-
 from screening.cli.choices import Issuer, Patient, Studies
-from screening.cli.options import DEFAULT_CONFIG, Config
+from screening.cli.options import DEFAULT_CONFIG, Config, Csv
 from screening.cli.output import csv_output
 
 
@@ -14,7 +10,7 @@ def access_log(
     patient: Patient = None,
     issuer: Issuer = None,
     studies: Studies = None,
-    as_csv: Annotated[bool, typer.Option("--csv", help="Print CSV.")] = False,
+    as_csv: Csv = False,
 ) -> None:
     """Show who has seen or changed a patient's results."""
     from screening.admin.access_log import print_access_log

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from screening.cli.choices import Issuer, Patient, Since, Studies, Until
-from screening.cli.options import DEFAULT_CONFIG, Config
+from screening.cli.options import DEFAULT_CONFIG, Config, Yes
 from screening.outcome.follow_up import FollowUp
 
 
@@ -23,7 +23,7 @@ def acknowledge(
     follow_up: Annotated[FollowUp | None, typer.Option(help="What became of the patient.")] = None,
     note: Annotated[str, typer.Option(help="A note to keep with the entries.")] = "",
     undo: Annotated[bool, typer.Option("--undo", help="Put them back on the list instead.")] = False,
-    yes: Annotated[bool, typer.Option("--yes", help="Do not ask.")] = False,
+    yes: Yes = False,
 ) -> None:
     """Take entries off the morning list, once they are dealt with."""
     from screening.admin.choosing import choose

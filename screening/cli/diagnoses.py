@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from screening.cli.options import DEFAULT_CONFIG, Config
+from screening.cli.options import DEFAULT_CONFIG, Config, Yes
 from screening.dates import DateOrder, parse_date
 from screening.errors import ScreeningError
 
@@ -46,9 +46,7 @@ def import_(
 
 
 @diagnoses.command()
-def clear(
-    yes: Annotated[bool, typer.Option("--yes", help="Do not ask.")] = False, config: Config = DEFAULT_CONFIG
-) -> None:
+def clear(yes: Yes = False, config: Config = DEFAULT_CONFIG) -> None:
     """Remove all imported diagnoses, as after importing the wrong sheet. Those that readers recorded stay."""
     from screening.programme.importing import clear_imported
     from screening.settings.site import load_settings

@@ -1,11 +1,9 @@
 """`screening erase`."""
 
-from typing import Annotated
-
 import typer
 
 from screening.cli.choices import Issuer, Patient, Studies
-from screening.cli.options import DEFAULT_CONFIG, Config
+from screening.cli.options import DEFAULT_CONFIG, Config, Yes
 
 
 def erase(
@@ -13,7 +11,7 @@ def erase(
     patient: Patient = None,
     issuer: Issuer = None,
     studies: Studies = None,
-    yes: Annotated[bool, typer.Option("--yes", help="Do not ask.")] = False,
+    yes: Yes = False,
 ) -> None:
     """Erase a patient or a study from the database and the reports."""
     from screening.admin.choosing import choose

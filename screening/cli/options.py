@@ -20,6 +20,8 @@ Model = Annotated[Path | None, typer.Option("--model", metavar="DIR", help="A mo
 Device = Annotated[str | None, typer.Option("--device", help="auto (the default), cpu, cuda or cuda:N.")]
 Data = Annotated[list[Path], typer.Option("--data", metavar="CSV", help="A manifest. Repeats.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+Csv = Annotated[bool, typer.Option("--csv", help="Print CSV.")]
+Yes = Annotated[bool, typer.Option("--yes", help="Do not ask.")]
 
 
 def optional_settings(config: Path | None) -> "Settings | None":

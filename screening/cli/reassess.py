@@ -1,11 +1,9 @@
 """`screening reassess`."""
 
-from typing import Annotated
-
 import typer
 
 from screening.cli.choices import Issuer, Patient, Since, Studies, Until
-from screening.cli.options import DEFAULT_CONFIG, Config
+from screening.cli.options import DEFAULT_CONFIG, Config, Yes
 
 
 def reassess(
@@ -15,7 +13,7 @@ def reassess(
     studies: Studies = None,
     patient: Patient = None,
     issuer: Issuer = None,
-    yes: Annotated[bool, typer.Option("--yes", help="Do not ask.")] = False,
+    yes: Yes = False,
 ) -> None:
     """Apply new thresholds to stored results, without retrieving anything."""
     from screening.admin.choosing import choose

@@ -4,13 +4,13 @@ from typing import Annotated
 
 import typer
 
-from screening.cli.options import DEFAULT_CONFIG, Config
+from screening.cli.options import DEFAULT_CONFIG, Config, Csv
 from screening.cli.output import csv_output
 
 
 def worklist(
     config: Config = DEFAULT_CONFIG,
-    as_csv: Annotated[bool, typer.Option("--csv", help="Print CSV.")] = False,
+    as_csv: Csv = False,
     write: Annotated[bool, typer.Option("--write", help="Write its files in reports_dir again instead.")] = False,
 ) -> None:
     """Show the morning list: referrals, retakes and failures."""

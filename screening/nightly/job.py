@@ -185,7 +185,7 @@ def _queue_again(database: Database, request: Request) -> tuple[str, ...]:
             ledger.doubt_identities(connection, chosen)
         else:
             ledger.requeue(connection, chosen, failed_only=request.again == Again.RETRY)
-        audit.record(connection, f"{request.again}_requested", studies=ledger.study_ids(connection, chosen))
+        audit.record(connection, f"{request.again}_requested", studies=request.choice.study_ids(connection))
     return tuple(studies) if request.again == Again.REFRESH else ()
 
 

@@ -128,7 +128,7 @@ def audit_site(settings: Settings, since: date | None = None, until: date | None
             audit = make_audit(connection, settings, since, until)
         if audit.missed:
             with database.writing() as connection:
-                trail.record(connection, "audit_viewed", None, None, studies=[study.id for study in audit.missed])
+                trail.record(connection, "audit_viewed", studies=[study.id for study in audit.missed])
     return audit
 
 

@@ -68,7 +68,7 @@ def site_manifests(settings: Settings) -> Iterator[list[Path]]:
             )
         with database.writing() as connection:
             studies = {frame.study.id for frames in wanted.values() for frame in frames}
-            audit.record(connection, "fetched_for_training", None, None, studies=sorted(studies))
+            audit.record(connection, "fetched_for_training", studies=sorted(studies))
     with _private_folder(settings.data_dir / FOLDER) as folder:
         yield _fetch(settings, wanted, folder)
 

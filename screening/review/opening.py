@@ -1,6 +1,7 @@
 """Opening a study for the person who asks: from the store, into the audit trail, and blind if it is in the sample."""
 
 from dataclasses import dataclass
+from http import HTTPStatus
 
 from flask import abort
 
@@ -14,6 +15,8 @@ from screening.store.holds import held_studies
 from screening.store.overview import Line
 from screening.store.photographs import load_study
 from screening.store.sample import BlindSample, blind_sample
+
+NOT_ON_RECORD = "This study is not on record. It may have been erased, or have expired."
 
 
 @dataclass(frozen=True)
@@ -51,9 +54,9 @@ def open_study(study_id: int, action: str | None) -> OpenStudy:
         standing = load_assessment(connection, study_id, pictures=True)
         blind, held = study_id in sample.among(connection, [study_id]), study_id in held_studies(connection)
     if not (record and line):
-        abort(404, "This study is not on record. It may have been erased, or have expired.")
+        abort(HTTPStatus.NOT_FOUND, NOT_ON_RECORD)
     if not standing:
-        abort(404, "This study has not been screened yet. The next run screens it.")
+        abort(HTTPStatus.NOT_FOUND, "This study has not been screened yet. The next run screens it.")
     if action:
         record_view(action, study_id)
     return OpenStudy(signing.draft(record, standing), line, blind, held)

@@ -8,7 +8,7 @@ from flask.typing import ResponseReturnValue
 
 from screening.outcome.assessment import StudyAssessment
 from screening.results import Eye
-from screening.review.opening import hidden_sample
+from screening.review.opening import NOT_ON_RECORD, hidden_sample
 from screening.review.scene import data_url, pictures_of
 from screening.review.station import ROW, record_view, station
 from screening.store.assessments import load_assessment
@@ -48,7 +48,7 @@ def show(study_id: int) -> ResponseReturnValue:
             noted = follow_ups_of(connection, each), diagnoses.get(each, {})
             visits.append(PatientVisit(line, hidden, None if hidden else assessment, _pictures(assessment), *noted))
     if not visits:
-        abort(HTTPStatus.NOT_FOUND, "This study is not on record. It may have been erased, or have expired.")
+        abort(HTTPStatus.NOT_FOUND, NOT_ON_RECORD)
     record_view("patient_viewed", studies=shown)
     return render_template("patient.html", who=visits[0].line.identity, visits=visits, count=len(study_ids))
 

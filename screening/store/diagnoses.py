@@ -63,7 +63,7 @@ def import_diagnoses(connection: Connection, found: Sequence[StudyDiagnosis], dr
     taken = [each for each, change in zip(found, changes, strict=True) if change in (Change.NEW, Change.CHANGED)]
     if taken and not dry_run:
         _replace(connection, taken, imported=True)
-        audit.record(connection, "diagnoses_imported", None, None, studies=sorted({each.study_id for each in taken}))
+        audit.record(connection, "diagnoses_imported", studies=sorted({each.study_id for each in taken}))
     return Counter(changes)
 
 
@@ -99,7 +99,7 @@ def forget_imported(connection: Connection, study_id: int | None = None) -> int:
     chosen = [diagnoses.c.imported, *([] if study_id is None else [diagnoses.c.study_id == study_id])]
     affected = connection.scalars(delete(diagnoses).where(*chosen).returning(diagnoses.c.study_id)).all()
     if affected:
-        audit.record(connection, "diagnoses_removed", None, None, studies=sorted({*affected}))
+        audit.record(connection, "diagnoses_removed", studies=sorted({*affected}))
     return len(affected)
 
 

@@ -13,14 +13,13 @@ from screening.outcome.patient import traits_of
 from screening.results import Identity
 from screening.store import audit
 from screening.store.choice import Choice
-from screening.store.patients import regroup
+from screening.store.patients import PERSON_FIELDS, regroup
 from screening.store.reports import retire_reports
 from screening.store.tables import WAITING, InstanceState, erasures, instances, now, studies, worklist
 from screening.store.watermark import site_digests
 from screening.store.worklist import OPEN
 
 _ANY_ISSUER = "\0"
-_PERSON = ("patient_id", "issuer", "patient_name", "birth_date", "sex")
 
 
 def erase(connection: Connection, choice: Choice) -> int:
@@ -34,10 +33,7 @@ def erase(connection: Connection, choice: Choice) -> int:
         )
         if whole_patient:
             keys += [key for person in people for key in _person_keys(person, choice.issuer)]
-        _remember(connection, keys)
-        _delete(connection, [study_id], "study_erased")
-        for person in people:
-            _doubt_other_visits(connection, person)
+        _erase_study(connection, study_id, people, keys)
     if whole_patient:
         connection.execute(delete(instances).where(instances.c.id.in_(stray_images(connection, choice))))
     return len(chosen)
@@ -54,11 +50,7 @@ def stray_images(connection: Connection, choice: Choice) -> Sequence[int]:
 
 def drop_study(connection: Connection, study_id: int, study_uid: str) -> None:
     """Delete a study whose images have all turned out to be an erased patient's."""
-    people = _people_in(connection, study_id)
-    _remember(connection, [_study_key(study_uid)])
-    _delete(connection, [study_id], "study_erased")
-    for person in people:
-        _doubt_other_visits(connection, person)
+    _erase_study(connection, study_id, _people_in(connection, study_id), [_study_key(study_uid)])
 
 
 def expire(connection: Connection, days: int, limit: int) -> int:
@@ -90,10 +82,17 @@ def was_erased(connection: Connection, identity: Identity) -> bool:
     return study in found or any(day and day < erased_on for erased_on in found.values())
 
 
+def _erase_study(connection: Connection, study_id: int, people: Sequence[Identity], keys: Iterable[str]) -> None:
+    _remember(connection, keys)
+    _delete(connection, [study_id], "study_erased")
+    for person in people:
+        _doubt_other_visits(connection, person)
+
+
 def _people_in(connection: Connection, study_id: int) -> list[Identity]:
     counted = instances.c.study_id == study_id, instances.c.state != InstanceState.WITHDRAWN
-    named = select(*instances.c[_PERSON]).where(*counted, instances.c.patient_id.is_not(None))
-    assessed = select(*studies.c[_PERSON]).where(studies.c.id == study_id, studies.c.patient_id != "")
+    named = select(*instances.c[PERSON_FIELDS]).where(*counted, instances.c.patient_id.is_not(None))
+    assessed = select(*studies.c[PERSON_FIELDS]).where(studies.c.id == study_id, studies.c.patient_id != "")
     return [Identity(*row) for row in connection.execute(union(named, assessed))]
 
 

@@ -252,10 +252,6 @@ def chosen_studies(connection: Connection, chosen: ColumnElement[bool]) -> dict[
     return dict(connection.execute(select(studies.c.study_uid, studies.c.study_date).where(chosen)).all())
 
 
-def study_ids(connection: Connection, chosen: ColumnElement[bool]) -> Sequence[int]:
-    return connection.scalars(_ids(chosen)).all()
-
-
 def _ids(chosen: ColumnElement[bool]) -> Select[Any]:
     return select(studies.c.id).where(chosen).correlate(None)
 

@@ -16,12 +16,14 @@ from screening.store.assessments import load_assessment
 from screening.store.tables import InstanceState, assessments, follow_ups, instances, studies, worklist
 
 MAX_EARLIER = 8
-_PERSON = ("patient_id", "issuer", "patient_name", "birth_date", "sex")
+PERSON_FIELDS = ("patient_id", "issuer", "patient_name", "birth_date", "sex")
 
 _KEY = select(studies.c.patient_key).where(studies.c.id == bindparam("study"))
 _NAME = update(studies).where(studies.c.id == bindparam("study"))
 _SAME_ID = (studies.c.patient_id == bindparam("whose"), studies.c.issuer == bindparam("from_issuer"))
-_SPELLINGS = select(*studies.c[_PERSON], studies.c.patient_key).where(*_SAME_ID).distinct().limit(MOST_SPELLINGS + 2)
+_SPELLINGS = (
+    select(*studies.c[PERSON_FIELDS], studies.c.patient_key).where(*_SAME_ID).distinct().limit(MOST_SPELLINGS + 2)
+)
 _EARLIER = (
     select(studies.c.id)
     .where(studies.c.patient_key == bindparam("key"), studies.c.id != bindparam("study"), ~studies.c.withdrawn)
@@ -54,8 +56,10 @@ def naming(patient_id: str, issuer: str | None = None) -> ColumnElement[bool]:
 def require_one_patient(connection: Connection, chosen: ColumnElement[bool], patient_id: str) -> None:
     """Refuse to act on studies that were chosen by this ID, unless they are surely one person's."""
     counted = instances.c.study_id == studies.c.id, instances.c.state != InstanceState.WITHDRAWN
-    read = select(*instances.c[_PERSON]).join(studies).where(chosen, *counted, instances.c.patient_id == patient_id)
-    assessed = select(*studies.c[_PERSON]).where(chosen, studies.c.patient_id == patient_id)
+    read = (
+        select(*instances.c[PERSON_FIELDS]).join(studies).where(chosen, *counted, instances.c.patient_id == patient_id)
+    )
+    assessed = select(*studies.c[PERSON_FIELDS]).where(chosen, studies.c.patient_id == patient_id)
     people = {
         Identity(*row)
         for query in (assessed, read.where(studies.c.due | studies.c.mixed))
@@ -85,7 +89,9 @@ def assign_patient(connection: Connection, study_id: int, identity: Identity, la
     this, person = {"study": study_id}, person_of(identity)
     if last is None or person_of(last) != person:
         key = patient_keys([person])[person] if person.patient_id else None
-        connection.execute(_NAME, {**this, "patient_key": key, **{name: getattr(person, name) for name in _PERSON}})
+        connection.execute(
+            _NAME, {**this, "patient_key": key, **{name: getattr(person, name) for name in PERSON_FIELDS}}
+        )
         for each in filter(None, (last, identity)):
             regroup(connection, each)
     return connection.scalar(_KEY, this)
@@ -100,7 +106,7 @@ def regroup(connection: Connection, identity: Identity) -> None:
     keys = patient_keys({person for person, _ in found})
     for person, key in found:
         if key != keys[person]:
-            spelt = (studies.c[name] == getattr(person, name) for name in _PERSON)
+            spelt = (studies.c[name] == getattr(person, name) for name in PERSON_FIELDS)
             moved = update(studies).where(*spelt, studies.c.patient_key == key)
             connection.execute(moved.values(patient_key=keys[person]))
     if any(key != keys[person] for person, key in found):
