@@ -1,4 +1,4 @@
-"""From the options that `run`, `export` and `erase` share to a choice of studies."""
+"""Turning the options that several commands share into a choice of studies."""
 
 from collections.abc import Sequence
 from datetime import date

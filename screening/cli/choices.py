@@ -1,4 +1,4 @@
-"""The options by which `run`, `export` and `erase` choose studies."""
+"""The options by which commands choose studies."""
 
 from typing import Annotated
 

@@ -25,7 +25,7 @@ Yes = Annotated[bool, typer.Option("--yes", help="Do not ask.")]
 
 
 def optional_settings(config: Path | None) -> "Settings | None":
-    """For the commands that work without a settings file, and follow it where there is one."""
+    """Load the settings if there are any, for the commands that also work without them."""
     from screening.settings.site import load_settings
 
     return load_settings(config or DEFAULT_CONFIG) if config or DEFAULT_CONFIG.exists() else None

@@ -6,7 +6,7 @@ from typing import TextIO
 
 
 def csv_output() -> TextIO:
-    """UTF-8 whatever the locale, and with line ends left to the csv module."""
+    """Standard output in UTF-8 whatever the locale, and with line ends left to the csv module."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", newline="")
     return sys.stdout

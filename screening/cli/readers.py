@@ -51,7 +51,7 @@ def readers(
 
 
 def _ask_password() -> str:
-    """Never an option, which other users of the machine could read."""
+    """Ask for a password. It is never an option, which other users of the machine could read."""
     if sys.stdin.isatty():
         return typer.prompt("Password", hide_input=True, confirmation_prompt=True, err=True)
     return sys.stdin.readline().rstrip("\r\n")

@@ -1,1 +1,1 @@
-"""From a study's results to its stored report, its result objects and their sending."""
+"""Storing a study's assessment, and making and sending its report, objects, messages, list and mail."""

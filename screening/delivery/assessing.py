@@ -109,7 +109,7 @@ def decide(
 
 
 def _is_trial(settings: Settings, was_trial: bool, assessment: StudyAssessment, last: StudyAssessment | None) -> bool:
-    """A study from the trial stays one, unless it gets a further image after the site has gone live."""
+    """Whether the study is a trial one. It stays one unless it gets a further image after the site has gone live."""
     if last is None or (was_trial and settings.run.trial):
         return settings.run.trial
     seen = {image.instance_uid for image in last.images}
@@ -143,7 +143,7 @@ def _store(
 
 
 def _note_new_identity(connection: Connection, study_id: int, old: Identity, new: Identity) -> None:
-    """What was recorded of a person does not follow their study to someone else."""
+    """Audit a change of identity. What was recorded of a person does not follow their study to someone else."""
     audit.record(connection, "identity_changed", study_id)
     if old.patient_id != new.patient_id:
         forget_imported(connection, study_id)

@@ -20,7 +20,7 @@ class FolderError(ScreeningError):
 
 
 def folder_lock(database: Database) -> FileLock:
-    """Readers sign while a run is going on."""
+    """The lock on reports_dir, which is needed because readers sign while a run is going on."""
     return FileLock(database.folder / "reports.lock")
 
 

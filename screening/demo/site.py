@@ -39,6 +39,8 @@ pdf = true
 
 @dataclass(frozen=True)
 class Demo:
+    """What a demo has made."""
+
     run: Run
     config: Path
     reports_dir: Path

@@ -11,7 +11,7 @@ from screening.settings.tls import connection_advice, tls_context
 
 _START, _END = b"\x0b", b"\x1c"
 _LONGEST_ANSWER = 2**24
-"""In bytes. Some receivers quote the whole message."""
+"""The most bytes in an answer. Some receivers quote the whole message."""
 
 
 class UnreachableError(ScreeningError):

@@ -58,7 +58,7 @@ def handle_batch(
 
 
 def report_referrals(context: RunContext) -> None:
-    """Report the referred eyes of a night that was cut short, without waiting for the rest of their studies."""
+    """Report the referred eyes of a run that was cut short, without waiting for the rest of their studies."""
     with Database(context.settings) as database:
         with database.reading() as connection:
             study_ids = unreported_referrals(connection)

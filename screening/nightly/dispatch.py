@@ -28,7 +28,7 @@ from screening.store.database import Database, DatabaseError
 logger = logging.getLogger(__name__)
 
 RETRIES = 4
-"""Of an outage, before the run leaves the rest to the next one."""
+"""How often an outage is waited out before the run leaves the rest to the next one."""
 _MOST_SET_ASIDE = 10
 """So many, in a run in which no study got through unharmed, point to the machine and not to the images."""
 
@@ -77,7 +77,7 @@ class Dispatcher:
             self._go_through("Sending", (kind,), insist=True)
 
     def _go_through(self, activity: str, kinds: tuple[str, ...], insist: bool) -> None:
-        """Without `insist`, the first breakdown in sending ends all sending for this pass."""
+        """Hand out each due study. Without `insist`, the first breakdown in sending ends all sending for this pass."""
         settings = self._context.settings
         with self._database.reading() as connection:
             due = ledger.due_studies(connection, kinds)

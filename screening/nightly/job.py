@@ -1,4 +1,4 @@
-"""The nightly job."""
+"""The steps of one run, in order."""
 
 from collections.abc import Callable, Iterator
 from concurrent.futures import Executor
@@ -51,7 +51,7 @@ def run_night(settings: Settings, request: Request | None = None, executor: Exec
 
 
 def run_once(settings: Settings, request: Request, executor: Executor) -> Run:
-    """Do a night's work, or a watch's for now, and put it on record."""
+    """Do one run, for a night or for a watch, and put it on record."""
     if request.cluster is not None:
         check_cluster(request.cluster, settings)
     provenance = active_provenance(settings)

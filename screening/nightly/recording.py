@@ -44,7 +44,7 @@ class RunRecorder:
 
     @contextmanager
     def step(self) -> Iterator[None]:
-        """A fault is noted, and the night goes on with its next step. Wrong settings end it."""
+        """Run one step. A fault is noted, and the run goes on with the next. Wrong settings end it."""
         try:
             yield
         except UsageError:
@@ -54,7 +54,7 @@ class RunRecorder:
 
     @contextmanager
     def interruptible(self) -> Iterator[None]:
-        """Whatever ends the steps inside, the run is still put on record."""
+        """Put the run on record even if an interruption or wrong settings end the steps inside."""
         try:
             yield
         except KeyboardInterrupt:

@@ -27,7 +27,7 @@ from screening.store.tables import now
 logger = logging.getLogger(__name__)
 
 _WORKERS = 2
-"""By default. Each keeps a model in memory, and studies arrive one at a time."""
+"""The default number of workers. Each keeps a model in memory, and studies arrive one at a time."""
 _LONGEST_PAUSE_S = 15
 
 

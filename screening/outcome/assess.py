@@ -114,7 +114,7 @@ def history_of(earlier: Sequence[StudyAssessment], under_care_since: date | None
 
 
 def suspend(last: StudyAssessment) -> StudyAssessment:
-    """A study with an image that is still to be seen is not clear. Any other outcome stands meanwhile."""
+    """Take back the all-clear of a study with an image that is still to be seen. Any other outcome stands meanwhile."""
     if last.study.outcome != StudyOutcome.NO_REFERRAL:
         return last
     waiting = replace(last.study, outcome=UNFINISHED.outcome, reasons=UNFINISHED.reasons)

@@ -38,6 +38,8 @@ class PatientHistory:
 
 @dataclass(frozen=True)
 class StudyAssessment:
+    """A study's decision, as it is stored and as every output reads it."""
+
     identity: Identity
     study: StudyResult
     images: tuple[StudyImage, ...]

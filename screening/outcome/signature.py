@@ -76,7 +76,7 @@ def after_lapse(study: StudyResult, review: Review) -> StudyResult:
 
 
 def _decided(study: StudyResult, review: Review, *reasons: Reason) -> StudyResult:
-    """A reader's referral is to be booked, so it is never borderline."""
+    """The study with the reader's outcome. Their referral is to be booked, so it is never borderline."""
     grade = Grade.LIKELY if review.outcome == StudyOutcome.REFER else None
     return replace(study, outcome=review.outcome, reasons=reasons, grade=grade)
 

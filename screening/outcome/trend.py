@@ -34,6 +34,8 @@ Visits = Mapping[Eye, Visit]
 
 @dataclass(frozen=True)
 class Trend:
+    """One eye's vCDR at each of the patient's visits."""
+
     eye: Eye
     visits: tuple[Visit, ...]
     """At least two, by date. The last is the study's own."""

@@ -60,7 +60,7 @@ def judged(results: Results, thresholds: Thresholds, accept_one_eye: bool = True
 
 @cache
 def _rules(asymmetry: float, accept_one_eye: bool) -> ReferralSettings:
-    """Not validated, since an infinite limit switches the rule off."""
+    """The rules for a study. They are not validated, since an infinite limit switches the rule off."""
     return ReferralSettings.model_construct(asymmetry=asymmetry, accept_one_eye=accept_one_eye)
 
 

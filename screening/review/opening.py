@@ -21,6 +21,8 @@ NOT_ON_RECORD = "This study is not on record. It may have been erased, or have e
 
 @dataclass(frozen=True)
 class OpenStudy:
+    """A study as one person has it open."""
+
     draft: Draft
     line: Line
     blind: bool

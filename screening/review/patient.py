@@ -25,6 +25,8 @@ pages = Blueprint("patient", __name__)
 
 @dataclass(frozen=True)
 class PatientVisit:
+    """One study on a patient's page."""
+
     line: Line
     blind: bool
     assessment: StudyAssessment | None
@@ -36,7 +38,7 @@ class PatientVisit:
 
 @pages.get(f"/studies/<{ROW}:study_id>/patient")
 def show(study_id: int) -> ResponseReturnValue:
-    """The page is reached through one of the patient's studies, so that its address names nobody."""
+    """Show the patient of a study. The page is reached through a study, so that its address names nobody."""
     sample, visits = hidden_sample(), []
     with station().database.reading() as connection:
         study_ids = studies_of_patient(connection, study_id)[::-1]

@@ -25,6 +25,8 @@ Redraw = Callable[[Pixels, Floats | None, Floats], Floats]
 
 @dataclass(frozen=True)
 class Station:
+    """What the review page is served from."""
+
     settings: Settings
     database: Database
     redraw: Redraw

@@ -107,7 +107,7 @@ def _open_to_sign(study_id: int, action: str) -> OpenStudy:
 
 
 def _edited(study: OpenStudy, sent: _Preview) -> OpenStudy:
-    """A blind read is of the photographs alone: the rules' answer to a correction would give the model's away."""
+    """The study with the reader's edits. A blind read takes none: the rules' answer would give the model's away."""
     return study if study.blind else replace(study, draft=with_edits(study.draft, sent.edits, station().redraw))
 
 

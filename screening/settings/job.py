@@ -61,7 +61,7 @@ class Hold(StrEnum):
 
 
 class SendSettings(Section):
-    """Nothing is written to the archive until a site says so."""
+    """Which result objects go to the archive, and which results are held. By default nothing is sent."""
 
     pdf: bool = False
     sr: bool = False
@@ -81,7 +81,7 @@ class DatabaseSettings(Section):
 
 class RetentionSettings(Section):
     days: int | None = Field(None, ge=1, le=36500)
-    """Since a study was last judged. By default nothing is deleted."""
+    """How long a study is kept after it was last assessed. By default nothing is deleted."""
 
 
 class MonitoringSettings(Section):

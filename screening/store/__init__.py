@@ -1,1 +1,1 @@
-"""Tables and migrations."""
+"""The database: its tables, its migrations and every query."""

@@ -31,11 +31,11 @@ class DatabaseOutageError(DatabaseError):
 
 
 class BusyError(ScreeningError):
-    """Another run or erasure holds the site."""
+    """Another run, erasure or reassessment holds the site."""
 
 
 class Database:
-    """Short transactions, whose errors name their cause and none of their values."""
+    """A site's database. It gives short transactions, whose errors name their cause and none of their values."""
 
     def __init__(self, settings: Settings) -> None:
         self.folder = settings.data_dir
@@ -55,14 +55,14 @@ class Database:
 
     @contextmanager
     def reading(self) -> Iterator[Connection]:
-        """One consistent view."""
+        """Open a transaction that reads one consistent view."""
         options = {} if self.is_sqlite else {"isolation_level": "REPEATABLE READ"}
         with _plain_errors(), self.engine.connect() as connection:
             yield connection.execution_options(**options)
 
     @contextmanager
     def writing(self) -> Iterator[Connection]:
-        """All or nothing."""
+        """Open a transaction that writes all or nothing."""
         with _plain_errors(), self._writer.begin() as connection:
             yield connection
 
@@ -89,20 +89,20 @@ class Database:
             return bool(connection.scalar(select(func.has_schema_privilege(func.current_schema(), "CREATE"))))
 
     def require_current(self) -> None:
-        """For commands that only read."""
+        """Raise unless the schema is this version's. It is for commands that only read."""
         if self.revision() is None:
             raise ScreeningError("There has been no run yet: the database is empty. Start one with `screening run`.")
         if not self.is_current():
             raise ScreeningError("The database is from an older version. The next `screening run` upgrades it.")
 
     def require_writable(self) -> None:
-        """For commands that write while a run may be going on."""
+        """Raise unless a command may write, even while a run may be going on."""
         self.require_current()
         _claim(self.folder)
 
     @contextmanager
     def exclusively(self, wait_s: float = 0) -> Iterator[None]:
-        """Be the only run or erasure, on an up-to-date schema. The locks die with the process."""
+        """Be the only run, erasure or reassessment, on an up-to-date schema. The locks die with the process."""
         with ExitStack() as stack:
             try:
                 _claim(self.folder)
@@ -121,7 +121,7 @@ class Database:
             yield
 
     def _lock_server(self, stack: ExitStack, wait_s: float) -> None:
-        """A second machine has its own data_dir, so the file lock does not see it."""
+        """Take the server's lock too: a second machine has its own data_dir, so the file lock does not see it."""
         with _plain_errors():
             connection = self.engine.execution_options(isolation_level="AUTOCOMMIT").connect()
             # Dropping the connection frees the lock, and works when the server has gone away.

@@ -54,7 +54,7 @@ def drop_study(connection: Connection, study_id: int, study_uid: str) -> None:
 
 
 def expire(connection: Connection, days: int, limit: int) -> int:
-    """Delete up to `limit` finished studies that were last judged more than `days` ago, and are off the list."""
+    """Delete up to `limit` finished studies that were last assessed more than `days` ago, and are off the list."""
     waiting = select(instances.c.study_id).where(instances.c.state.in_(WAITING))
     old = select(studies.c.id, studies.c.study_uid).where(studies.c.judged_at < now() - timedelta(days=days))
     listed = select(worklist.c.id).where(worklist.c.study_id == studies.c.id, OPEN)
@@ -97,7 +97,7 @@ def _people_in(connection: Connection, study_id: int) -> list[Identity]:
 
 
 def _doubt_other_visits(connection: Connection, person: Identity) -> None:
-    """Any report under the same ID may have printed the study that is gone."""
+    """Have the person's other studies looked at again, since their reports may have printed the one that is gone."""
     if person.patient_id:
         regroup(connection, person)
         connection.execute(update(studies).where(studies.c.patient_id == person.patient_id).values(trend_doubted=True))

@@ -1,4 +1,4 @@
-"""A row a photograph, streamed."""
+"""The rows of `screening export`, one for each photograph, streamed."""
 
 from collections.abc import Iterator
 from typing import Any

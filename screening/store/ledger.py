@@ -200,7 +200,7 @@ def note_trouble(connection: Connection, study_ids: Collection[int]) -> None:
 def doubt_older_identities(
     connection: Connection, study_ids: Collection[int], read_since: datetime
 ) -> list[WaitingInstance]:
-    """Where a late image disagrees with its study, the archive has most likely corrected the study since."""
+    """Have the headers read again that disagree with a late image: the archive has most likely corrected them."""
     new = instances.alias()
     differs = new.c.patient_id != instances.c.patient_id
     for name in ("issuer", "patient_name", "birth_date"):

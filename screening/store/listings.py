@@ -137,7 +137,7 @@ def flood_warnings(connection: Connection) -> list[str]:
 
 
 def read_coverage(connection: Connection, since: date) -> Coverage:
-    """`compared` counts from `since`."""
+    """Count the listed studies by standing, and those that were compared from `since` on."""
     standing, count = listings.c.standing, func.count()
     # Studies without photographs are listed only while they are recent.
     is_followed = _LISTED & (standing != Standing.UNSELECTED)
@@ -153,5 +153,5 @@ def read_coverage(connection: Connection, since: date) -> Coverage:
 
 
 def chunks(keys: Sequence[Item]) -> Iterator[Sequence[Item]]:
-    """Few enough at a time for one statement."""
+    """Split keys into groups that are small enough for one statement."""
     return (keys[first : first + _AT_ONCE] for first in range(0, len(keys), _AT_ONCE))

@@ -10,6 +10,8 @@ from screening.store.tables import mails
 
 @dataclass(frozen=True, order=True)
 class SentMail:
+    """A morning mail that has gone out."""
+
     sent_at: datetime
     day: date
     warned: bool

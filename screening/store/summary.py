@@ -94,8 +94,8 @@ def count_unscreened(connection: Connection) -> int:
 
 def count_work(connection: Connection, since: datetime) -> dict[str, int]:
     """What has been done since a run began."""
-    judged = studies.c.judged_at >= since
-    by_study = _grouped(connection, select(studies.c.outcome).where(judged))
+    assessed = studies.c.judged_at >= since
+    by_study = _grouped(connection, select(studies.c.outcome).where(assessed))
     by_photograph = _grouped(connection, select(photographs.c.outcome).where(photographs.c.analysed_at >= since))
     by_photograph[Outcome.ERROR] = connection.execute(
         select(func.count()).where(instances.c.state.in_(FAILED), instances.c.read_at >= since)
@@ -103,13 +103,13 @@ def count_work(connection: Connection, since: datetime) -> dict[str, int]:
     return {
         **{f"studies_{outcome}": by_study.get(outcome, 0) for outcome in StudyOutcome},
         **{f"photographs_{outcome}": by_photograph.get(outcome, 0) for outcome in Outcome},
-        "mixed": connection.execute(select(func.count()).where(judged, studies.c.mixed.is_(True))).scalar_one(),
+        "mixed": connection.execute(select(func.count()).where(assessed, studies.c.mixed.is_(True))).scalar_one(),
         "sent": connection.execute(select(func.count()).where(outbox.c.sent_at >= since)).scalar_one(),
     }
 
 
 def count_outcomes(connection: Connection, since: date) -> dict[str, int]:
-    """Of the studies dated from that day on."""
+    """Count the studies dated from that day on, by outcome."""
     found = _grouped(connection, select(studies.c.outcome).where(studies.c.study_date >= since))
     return {outcome.value: found.get(outcome, 0) for outcome in StudyOutcome}
 
@@ -140,7 +140,7 @@ def count_skipped_studies(connection: Connection, since: date) -> Counter[str]:
 
 
 def list_troubles(connection: Connection, kinds: Collection[str], limit: int) -> list[Trouble]:
-    """The newest `limit` of each sort."""
+    """List the newest `limit` troubles of each sort."""
     troubles = []
     for states in ((InstanceState.SET_ASIDE,), WAITING, (InstanceState.LOST,), (InstanceState.UNREADABLE,)):
         query = select(instances.c.state, studies.c.study_uid, instances.c.instance_uid, instances.c.failure)

@@ -29,7 +29,7 @@ def check_cluster(address: str, settings: Settings) -> None:
 
 
 def check_scheduler(address: str) -> None:
-    """The address that the scheduler gives its workers. Reaching it on loopback does not mean that only we can."""
+    """Check the address that the scheduler gives its workers: it may listen on more than loopback."""
     if not _is_private(address):
         raise UsageError(
             f"The scheduler takes workers at {address} without TLS. Start it with TLS, or with --host 127.0.0.1."

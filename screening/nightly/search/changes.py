@@ -111,7 +111,7 @@ def pair_up(
 
 
 def sort_out(pairs: Sequence[Pair], horizon: Horizon, late_limit: int, chosen: Collection[str] = ()) -> Changes:
-    """The `chosen` studies are examined in any case. The newest come first."""
+    """Sort the studies by what they need, the newest first. The `chosen` ones are examined in any case."""
     by_step: dict[Step, list[Pair]] = {step: [] for step in Step}
     for pair in pairs:
         step = next_step(pair.now, pair.before, horizon, pair.is_erased)

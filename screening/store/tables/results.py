@@ -24,7 +24,7 @@ studies = table(
     Column("outcome", Text, nullable=False),
     Column("reasons", JSON, nullable=False),
     Column("mixed", Boolean, nullable=False, default=False, index=True),  # Its instances name different patients.
-    Column("due", Boolean, nullable=False, default=True, index=True),  # Its ledger changed since it was judged.
+    Column("due", Boolean, nullable=False, default=True, index=True),  # Its ledger changed since it was assessed.
     Column("version", Integer, nullable=False, default=0),  # Counts those changes.
     Column("found_at", Moment, nullable=False, default=now),
     Column("troubled_at", Moment),  # When a run last had to leave it unfinished.

@@ -1,4 +1,4 @@
-"""What outlives a study: the audit trail, and the marks of erasures."""
+"""What outlives a study: the audit trail, and the record of erasures."""
 
 from sqlalchemy import (
     JSON,
