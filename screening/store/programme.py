@@ -23,6 +23,7 @@ from screening.store.tables import (
 from screening.store.worklist import LATEST_FOLLOW_UP, OPEN
 
 _COUNTED = instances.c.state != InstanceState.WITHDRAWN
+_ASSESSED = studies.c.automatic_outcome.is_not(None)
 _SCREENED = ~studies.c.withdrawn & ~cast(studies.c.reasons, Text).contains(f'"{StudyCode.NOT_SELECTED}"')
 _AT_ONCE = 5000
 """Row numbers in one statement, well below what either database allows."""
@@ -73,7 +74,7 @@ class ListEntry(NamedTuple):
 
 def screened_studies(connection: Connection, chosen: ColumnElement[bool]) -> list[ScreenedStudy]:
     """The assessed studies that the archive still has and the site screens, oldest first."""
-    query = select(*studies.c[ScreenedStudy._fields]).where(chosen, _SCREENED)
+    query = select(*studies.c[ScreenedStudy._fields]).where(chosen, _ASSESSED, _SCREENED)
     found = map(ScreenedStudy._make, connection.execute(query).all())
     return sorted(found, key=lambda study: (study.study_date or date.min, study.id))
 
@@ -92,7 +93,8 @@ def stored_photographs(connection: Connection, study_ids: Collection[int]) -> di
         "outcome", "reasons", "grade", "eye", "eye_inferred", "frame", "quality", "vcdr", "glaucoma_score"
     ]
     rim = drawings.c.shapes["rim"].label("rim")
-    query = select(*instances.c["id", "study_id", "state"], *columns, rim).where(_COUNTED)
+    state = func.coalesce(instances.c.prior_state, instances.c.state).label("state")
+    query = select(*instances.c["id", "study_id"], state, *columns, rim).where(_COUNTED)
     query = query.select_from(instances.outerjoin(photographs, CURRENT).outerjoin(drawings)).order_by(instances.c.id)
     found = defaultdict(list)
     for first in range(0, len(ids := sorted(study_ids)), _AT_ONCE):

@@ -14,8 +14,11 @@ from screening.programme.charts import as_svg
 from screening.programme.layout import sections
 from screening.report.style import load_style
 from screening.results import Eye
+from screening.store import ledger
+from screening.store.choice import Choice
 from screening.store.database import Database
 from screening.store.diagnoses import diagnoses_of, record_diagnosis
+from screening.store.programme import stored_photographs
 from screening.store.tables import audit as trail
 from screening.store.tables import diagnoses, now, reviews, studies
 from tests.store.test_upgrade import OLD, upgraded  # noqa: F401
@@ -215,3 +218,17 @@ def test_an_upgraded_sites_studies_are_audited(run, load):
     found = audit(run)
     assert found["studies"] == len({row["study_uid"] for row in OLD["export"]})
     assert found["diagnosed"]["glaucoma_referred"] > 0
+
+
+@on_sqlite
+def test_work_that_waits_for_a_run_is_not_counted_as_a_retake(site):
+    site.add()
+    site.run()
+    with Database(site.settings) as database, database.writing() as connection:
+        (screened,) = Choice().study_ids(connection)
+        ledger.requeue(connection, Choice().condition(), failed_only=False)
+        listed = {"instance_uid": "1.2.3.1.1", "series_uid": "1.2.3.1", "sop_class_uid": ""}
+        ledger.add_instances(connection, "1.2.3", days_ago(1), [listed])
+        results = [each.result for each in stored_photographs(connection, [screened])[screened]]
+    assert [result.outcome for result in results] == ["no_referral"] * 2
+    assert dict(audit_site(site.settings).total) == {"no_referral": 1}
