@@ -124,7 +124,8 @@ def _explain(error: ErrorDetails) -> str:
 
 def _keys_of(table: Any, path: list[str]) -> list[str]:
     """The keys of the table that is found by following `path` from `table`, optional tables included."""
-    fields = next((each.model_fields for each in (table, *get_args(table)) if hasattr(each, "model_fields")), {})
+    models = (each for each in (table, *get_args(table)) if hasattr(each, "model_fields"))
+    fields: dict[str, Any] = next((model.model_fields for model in models), {})
     if not path:
         return [*fields]
     return _keys_of(fields[path[0]].annotation, path[1:]) if path[0] in fields else []

@@ -9,7 +9,7 @@ from functools import cache
 from itertools import groupby
 from typing import Any
 
-from sqlalchemy import Connection, Text, cast, insert, or_, select
+from sqlalchemy import ColumnElement, Connection, Text, cast, insert, or_, select
 
 from screening.store.tables import audit, studies
 
@@ -50,7 +50,7 @@ def events_of(connection: Connection, study_ids: Collection[int]) -> list[Event]
     """All that the trail holds of these studies, alone or among others, oldest first."""
     named = select(*studies.c["id", "study_uid", "study_date"]).where(studies.c.id.in_(study_ids))
     chosen = {study_id: names for study_id, *names in connection.execute(named.order_by(studies.c.id))}
-    among_others = audit.c.study_id.is_(None)
+    among_others: ColumnElement[bool] = audit.c.study_id.is_(None)
     if len(chosen) <= _MOST_SEARCHED:  # Only to spare parsing the entries that cannot match.
         among_others &= or_(*(cast(audit.c.detail, Text).contains(str(each)) for each in (_RANGES, *chosen)))
     query = select(audit).where(audit.c.study_id.in_(study_ids) | among_others).order_by(audit.c.id)
