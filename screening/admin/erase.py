@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from screening.admin.outputs import WAIT_S, update_outputs
 from screening.errors import ScreeningError, UsageError
+from screening.programme.training_folder import remove_leftovers
 from screening.settings.site import Settings
 from screening.store import erasure
 from screening.store.choice import Choice
@@ -30,6 +31,7 @@ def erase_studies(settings: Settings, choice: Choice, confirm: Callable[[int], o
             with database.writing() as connection:
                 count = erasure.erase(connection, choice)
             update_outputs(database, settings)
+            remove_leftovers(settings.data_dir)
     return count
 
 

@@ -2,14 +2,12 @@
 
 import csv
 import logging
-import shutil
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from filelock import FileLock, Timeout
 from PIL import Image
 from sqlalchemy import Connection
 
@@ -19,6 +17,7 @@ from screening.imaging.photograph import Photograph
 from screening.pacs.archive import InstanceRef, Retrieved
 from screening.pacs.connect import open_archive
 from screening.programme.cohort import diagnosed_eyes, load_cohort
+from screening.programme.training_folder import training_folder
 from screening.programme.visits import scores_of
 from screening.progress import progress_bar
 from screening.results import Eye
@@ -31,8 +30,6 @@ from screening.store.watermark import site_digests
 
 logger = logging.getLogger(__name__)
 
-FOLDER = "training-photographs"
-"""Below data_dir."""
 MOST_PATIENTS = 1000
 """The newest so many are taken with glaucoma, and as many without."""
 HELD_OUT = 5
@@ -69,24 +66,8 @@ def site_manifests(settings: Settings) -> Iterator[list[Path]]:
         with database.writing() as connection:
             studies = {frame.study.id for frames in wanted.values() for frame in frames}
             audit.record(connection, "fetched_for_training", studies=sorted(studies))
-    with _private_folder(settings.data_dir / FOLDER) as folder:
+    with training_folder(settings.data_dir) as folder:
         yield _fetch(settings, wanted, folder)
-
-
-@contextmanager
-def _private_folder(folder: Path) -> Iterator[Path]:
-    """An empty folder. Its name is fixed, so that whatever a killed training left is removed by the next."""
-    try:
-        lock = FileLock(folder.with_suffix(".lock")).acquire(timeout=0)
-    except Timeout:
-        raise ScreeningError("Another training is using this site's photographs. Let it finish first.") from None
-    with lock:
-        shutil.rmtree(folder, ignore_errors=True)
-        folder.mkdir(mode=0o700)
-        try:
-            yield folder
-        finally:
-            shutil.rmtree(folder)
 
 
 def _wanted(connection: Connection) -> dict[InstanceRef, list[_Wanted]]:

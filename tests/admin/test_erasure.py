@@ -2,6 +2,7 @@ from datetime import timedelta
 
 from sqlalchemy import update
 
+from screening.programme.training_folder import FOLDER
 from screening.results import Eye
 from screening.store import tables
 from tests.support.site import PATIENT_ID, days_ago, on_sqlite, photograph, visit
@@ -70,3 +71,13 @@ def test_retention_deletes_old_studies_and_their_files_for_good(site):
         assert site.run().good
         assert (set(site.outcomes()), len(site.files)) == ({recent.study_uid}, 1)
     assert len(site.table(tables.drawings)) == len(site.table(tables.headers)) == 2
+
+
+@on_sqlite
+def test_erasure_reaches_the_photographs_that_a_killed_training_left(site, command):
+    site.add()
+    site.run()
+    (site.settings.data_dir / FOLDER).mkdir()
+    (site.settings.data_dir / FOLDER / "000000-1.png").write_bytes(b"pixels")
+    assert erase(command, site, "--patient", PATIENT_ID, "--yes")[0] == 0
+    assert not (site.settings.data_dir / FOLDER).exists()

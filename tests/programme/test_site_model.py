@@ -4,7 +4,8 @@ import pytest
 
 from screening.errors import ScreeningError, UsageError
 from screening.networks.metadata import read_metadata
-from screening.programme.photographs import FOLDER, site_manifests
+from screening.programme.photographs import site_manifests
+from screening.programme.training_folder import FOLDER
 from screening.store.tables import studies
 from screening.training.manifest import read_manifests
 from tests.support.programme import CAMERAS, fill, write_sheet
