@@ -3,6 +3,7 @@ import os
 import signal
 import threading
 import time
+from functools import partial
 
 import pytest
 from sqlalchemy import event
@@ -190,7 +191,11 @@ def test_a_reports_folder_that_cannot_be_written_stops_no_screening(site):
 
 
 @on_sqlite
-def test_a_run_that_is_told_to_stop_is_on_record_as_stopped(site):
+def test_a_run_that_is_told_to_stop_is_on_record_as_stopped(site, request):
+    # A shell's background jobs ignore SIGINT.
+    request.addfinalizer(
+        partial(signal.signal, signal.SIGINT, signal.signal(signal.SIGINT, signal.default_int_handler))
+    )
     site.add()
 
     def interrupt(pacs, event):
