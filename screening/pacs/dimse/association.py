@@ -121,22 +121,21 @@ class Link:
     def _associate(self, proposal: Proposal) -> Association:
         association = self._request_association(proposal)
         for seconds in _WAITS_S:
-            rejection = association.acceptor.primitive if association.is_rejected else None
-            if not rejection or rejection.result != _REJECTED_FOR_NOW:
+            if not self.wire.rejection or self.wire.rejection.result != _REJECTED_FOR_NOW:
                 break
             sleep(seconds)
             association = self._request_association(proposal)
         if not association.is_established and not association.rejected_contexts:
-            raise ArchiveError(f"{self.name} {self._why_not(association)}")
+            raise ArchiveError(f"{self.name} {self._why_not()}")
         # Between two requests, pynetdicom's idle thread can wake late and swallow the next response: a lost match.
         # It is the only caller that does not block, and nothing is ever sent to us unasked.
         get_message = association.dimse.get_msg
         association.dimse.get_msg = lambda block=False: get_message(True) if block else (None, None)  # type: ignore[method-assign]
         return association
 
-    def _why_not(self, association: Association) -> str:
+    def _why_not(self) -> str:
         pacs = self._pacs
-        if association.is_rejected and (rejection := association.acceptor.primitive):
+        if rejection := self.wire.rejection:
             if rejection.result_source == _REJECTED_FOR_LOAD:
                 return f"is too busy ({rejection.reason_str}). Lower [pacs] max_associations, or run at another hour."
             return (

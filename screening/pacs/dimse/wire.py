@@ -10,6 +10,8 @@ import time
 
 from pynetdicom import evt
 from pynetdicom.events import Event
+from pynetdicom.pdu import A_ASSOCIATE_RJ
+from pynetdicom.pdu_primitives import A_ASSOCIATE
 
 from screening.settings.pacs import PacsSettings
 
@@ -23,6 +25,7 @@ class Wire:
         self._pacs = pacs
         self._socket: socket.socket
         self.attached = False
+        self.rejection: A_ASSOCIATE | None = None
         self.begin()
 
     def begin(self) -> None:
@@ -49,7 +52,13 @@ class Wire:
         self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         transport.recv = self._read  # type: ignore[method-assign]
         event.assoc.bind(evt.EVT_DIMSE_RECV, self._message_ended)
+        event.assoc.bind(evt.EVT_PDU_RECV, self._note_rejection)
         self.attached = True
+
+    def _note_rejection(self, event: Event) -> None:
+        """Keep the peer's rejection, which pynetdicom loses if the connection closes before it has looked."""
+        if isinstance(event.pdu, A_ASSOCIATE_RJ):
+            self.rejection = event.pdu.to_primitive()
 
     def _message_ended(self, _: Event) -> None:
         self._message_bytes = 0
