@@ -11,6 +11,7 @@ from screening.store import audit
 from screening.store.choice import Choice
 from screening.store.database import Database
 from screening.store.export import COLUMNS, export_rows
+from screening.store.patients import require_one_patient
 from screening.store.reports import current_pdfs
 
 
@@ -25,10 +26,13 @@ def export_csv(settings: Settings, choice: Choice, history: bool, stream: TextIO
 
 
 def export_pdfs(settings: Settings, choice: Choice, folder: Path) -> int:
-    """Write the chosen studies' current PDFs into a folder, and return their number."""
+    """Write the chosen studies' current PDFs into a folder, and return their number. A patient must be one person."""
     count = 0
     with Database(settings) as database:
         database.require_current()
+        if choice.patient_id is not None and not choice.study_uids:
+            with database.reading() as connection:
+                require_one_patient(connection, choice.condition(), choice.patient_id)
         _note_export(database, choice, "pdf")
         with database.reading() as connection:
             for name, pdf in current_pdfs(connection, choice.condition()):

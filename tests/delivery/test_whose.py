@@ -153,3 +153,14 @@ def test_an_erased_study_leaves_no_trace_in_a_later_visit(site):
     assert [printed in pdf_text(row.pdf) for row in site.table(tables.reports) if row.pdf] == [False]
     assert not any(row.data for row in site.table(tables.outbox))
     assert str(first.study_date) not in repr(site.table(tables.assessments))
+
+
+def test_one_patients_pdfs_never_include_another_persons_with_the_same_id(site, command, tmp_path):
+    one = site.add(patient_id="0000", patient_name="One^Ann", birth_date=None, sex="F")
+    site.add(patient_id="0000", patient_name="Other^Bob", birth_date=None, sex="M")
+    site.run()
+    export = ("export", "--config", site.config, "--pdf", tmp_path / "copies")
+    code, _, errors = command(*export, "--patient", "0000")
+    assert code == 2 and "--study" in errors and not (tmp_path / "copies").exists()
+    assert command(*export, "--study", one.study_uid)[0] == 0
+    assert len([*(tmp_path / "copies").rglob("*.pdf")]) == 1
